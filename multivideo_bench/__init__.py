@@ -1,0 +1,1 @@
+"""Benchmarks whose questions span several videos, moments or turns."""

@@ -1,0 +1,1 @@
+"""Building new question sets and checking existing ones."""

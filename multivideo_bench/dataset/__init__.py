@@ -1,0 +1,1 @@
+"""From a benchmark's upstream files to checked rows and a `datasets` split."""

@@ -1,0 +1,41 @@
+"""The one error that users are meant to see, and the phrases that its messages share."""
+
+import difflib
+import importlib
+from collections.abc import Collection, Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The message gives the place, the cause and the remedy."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a mistyped name, with the nearest valid one."""
+    names = {option.casefold(): option for option in known}
+    close = difflib.get_close_matches(str(name).casefold(), names, n=1)
+    hint = f' Did you mean "{names[close[0]]}"?' if close else ""
+    return InputError(f"unknown {what} {quoted(name)}.{hint} Choose from: {some(names.values(), 20)}.")
+
+
+def quoted(value: object, width: int = 80) -> str:
+    """A user's value, cut to fit a message."""
+    text = str(value)
+    return f'"{text}"' if len(text) <= width else f'"{text[:width]}…"'
+
+
+def some(items: Collection[str], most: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(item for item, _ in zip(items, range(most), strict=False))
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'this needs {module}: run `python -m pip install ".[{extra}]"` in the multivideo_bench '
+            f"checkout, or `python -m pip install {module}`."
+        ) from error

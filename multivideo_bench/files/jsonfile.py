@@ -1,0 +1,100 @@
+"""JSON and JSON Lines, told apart by content, since benchmarks' authors name both `.json`."""
+
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.files.reading import opened
+from multivideo_bench.limits import MAX_LINE_CHARS, MAX_NESTING
+from multivideo_bench.records import Record
+
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")  # joined files carry a byte-order mark each
+
+
+def read_records(path: Path) -> list[Record]:
+    """The objects of a JSON Lines file or of a JSON list. A lone object is one record."""
+    records: list[Record] = []
+    for line, value in _values(path, _text(path)):
+        if isinstance(value, list):
+            records.extend(Record(item, f"{path} item {number}") for number, item in enumerate(value, 1))
+        else:
+            records.append(Record(value, f"{path} line {line}"))
+    return records
+
+
+def parse_json(text: str, place: str) -> Any:
+    """One JSON value from a cell or a flag."""
+    values = [value for _, value in _values(place, text)]
+    if len(values) != 1:
+        raise InputError(f"{place}: expected one JSON value, found {quoted(text)}.")
+    return values[0]
+
+
+def _text(path: Path) -> str:
+    lines: list[str] = []
+    with opened(path) as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])) as text:
+        try:
+            for line in iter(partial(text.readline, MAX_LINE_CHARS + 1), ""):
+                if len(line) > MAX_LINE_CHARS:
+                    raise InputError(
+                        f"{path} line {len(lines) + 1}: longer than the limit of {MAX_LINE_CHARS:,} "
+                        "characters; write one record per line."
+                    )
+                lines.append(line)
+        except UnicodeError as error:
+            raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8 JSON.") from error
+    return "".join(lines)
+
+
+def _values(place: Path | str, text: str) -> Iterator[tuple[int, Any]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_unique_keys, strict=False)
+    line, start, end = 1, 0, 0
+    while found := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+            _check_nesting(value)
+        except json.JSONDecodeError as error:
+            begun = f" in the record that starts on line {line}" if error.lineno != line else ""
+            raise InputError(
+                f"{place} line {error.lineno}: not valid JSON{begun} ({error.msg}: column {error.colno}); "
+                "mend it, or remove it if it was cut short."
+            ) from error
+        except RecursionError as error:
+            raise InputError(
+                f"{place} line {line}: nested deeper than the limit of {MAX_NESTING} levels; flatten it."
+            ) from error
+        except ValueError as error:
+            raise InputError(f"{place} line {line}: {error}") from error
+        yield line, value
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python would keep the last of two equal keys, and so lose a row whose key is its id."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"key {quoted(key)} is repeated in one object; keep one of them.")
+    return fields
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise RecursionError

@@ -1,0 +1,41 @@
+"""Where our files lie, and the rule that keeps an annotation's path inside its folder."""
+
+import os
+from pathlib import Path, PureWindowsPath
+
+import platformdirs
+
+from multivideo_bench.errors import InputError, quoted
+
+StrPath = str | os.PathLike[str]
+
+CACHE_VARIABLE = "MULTIVIDEO_BENCH_CACHE"
+DATA_VARIABLE = "MULTIVIDEO_BENCH_DATA"
+
+
+def cache_root(cache_dir: StrPath | None = None) -> Path:
+    chosen = cache_dir or os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("multivideo_bench")
+    return Path(chosen).expanduser()
+
+
+def bundled(folder: str) -> Path:
+    """`builders`, `metrics` or `cards`: inside an installed package, beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return (package / "_data" if (package / "_data").is_dir() else package.parent) / folder
+
+
+def leaves_folder(relative: str) -> bool:
+    """Whether a path from an annotation or an archive could name anything outside its folder, on any system.
+
+    Links are not followed: the Hub's cache, and many a cluster's data folder, consist of them.
+    """
+    path = PureWindowsPath(relative)
+    return bool(path.anchor) or not path.parts or ".." in path.parts or "\0" in relative
+
+
+def inside(folder: Path, relative: str) -> Path:
+    if leaves_folder(relative):
+        raise InputError(
+            f"the path {quoted(relative)} leaves {folder}; give one relative to it, without '..'."
+        )
+    return folder / relative.replace("\\", "/")

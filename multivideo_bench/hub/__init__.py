@@ -1,0 +1,1 @@
+"""Exports, cards and uploads for the Hugging Face Hub."""

@@ -1,0 +1,10 @@
+"""Sizes past which input is refused. docs/formats.md lists them for users."""
+
+MAX_FILE_BYTES = 2**30
+MAX_LINE_CHARS = 2**26
+MAX_NESTING = 100
+MAX_OPTIONS = 26
+MAX_DIALOGUE_TURNS = 100_000
+MAX_FRAMES = 10_000
+MAX_PICTURE_SIDE = 16_384
+MAX_PICTURE_PIXELS = 8192 * 8192

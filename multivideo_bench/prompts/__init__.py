@@ -1,0 +1,1 @@
+"""What the model sees: input settings, messages and providers' request formats."""

@@ -1,0 +1,1 @@
+"""Scores, comparisons and audits, as data, tables and a page."""

@@ -1,0 +1,1 @@
+"""Predictions: making them, reading them from files, and judging them."""

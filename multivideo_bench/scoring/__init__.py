@@ -1,0 +1,1 @@
+"""Extraction, grading, chain credit, chance and statistics. Pure: no files and no network."""

@@ -1,0 +1,1 @@
+"""Probing, sampling, decoding and caching frames. Knows nothing of benchmarks."""
