@@ -1,0 +1,24 @@
+"""The `robust` rule: what a careful reader would say that a response finally commits to."""
+
+from multivideo_bench.scoring.extraction.reading import (
+    extract_choice,
+    extract_truth,
+    failure,
+    final_answer,
+    normalise,
+)
+from multivideo_bench.scoring.extraction.result import Extraction, Method, Truth
+
+RULE_VERSION = 1
+
+__all__ = [
+    "RULE_VERSION",
+    "Extraction",
+    "Method",
+    "Truth",
+    "extract_choice",
+    "extract_truth",
+    "failure",
+    "final_answer",
+    "normalise",
+]
