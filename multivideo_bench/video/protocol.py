@@ -1,0 +1,182 @@
+"""Which frames a model is shown, at what size and quality. Arithmetic only: nothing here decodes."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Literal, get_args
+
+from multivideo_bench.errors import InputError, quoted, unknown
+from multivideo_bench.limits import MAX_FRAMES, MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
+
+Spacing = Literal["floor", "round", "round_linspace"]
+Size = tuple[int, int]
+
+_FORMULAS: dict[Spacing, str] = {
+    "floor": "`linspace(0, N-1, {count})` rounded down (a shorter video gives all its frames)",
+    "round": "`round(i*(N-1)/{gaps})` (a shorter video repeats frames)",
+    "round_linspace": "`linspace(0, N-1, {count})` rounded to the nearest (a shorter video repeats frames)",
+}
+
+
+def _check(name: str, value: object, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InputError(f"{name} is {quoted(repr(value))}; give a whole number from 1 to {most:,}.")
+
+
+@dataclass(frozen=True, slots=True)
+class _Cap:
+    """Shrinks a picture that exceeds `pixels`, and never enlarges one."""
+
+    pixels: int
+
+    def __post_init__(self) -> None:
+        _check("a frame's side in pixels", self.pixels, MAX_PICTURE_SIDE)
+
+
+@dataclass(frozen=True, slots=True)
+class LongSide(_Cap):
+    """Each side becomes `int(pixels * side / long)`."""
+
+    def apply(self, width: int, height: int) -> Size:
+        long = max(width, height)
+        if long <= self.pixels:
+            return width, height
+        return max(1, int(self.pixels * width / long)), max(1, int(self.pixels * height / long))
+
+    @property
+    def key(self) -> str:
+        return f"long{self.pixels}"
+
+    def describe(self) -> str:
+        return f"with the long side at most {self.pixels} pixels"
+
+
+@dataclass(frozen=True, slots=True)
+class ShortSide(_Cap):
+    """Each side becomes `int(side * (pixels / short))`, which can fall one short of `pixels`."""
+
+    def apply(self, width: int, height: int) -> Size:
+        short = min(width, height)
+        if short <= self.pixels:
+            return width, height
+        scale = self.pixels / short
+        return max(1, int(width * scale)), max(1, int(height * scale))
+
+    @property
+    def key(self) -> str:
+        return f"short{self.pixels}"
+
+    def describe(self) -> str:
+        return f"with the short side at most {self.pixels} pixels"
+
+
+@dataclass(frozen=True, slots=True)
+class Thumbnail(_Cap):
+    """Pillow's `thumbnail` with Lanczos: the short side is the one that best keeps the aspect ratio."""
+
+    def apply(self, width: int, height: int) -> Size:
+        side, aspect = self.pixels, width / height
+        if max(width, height) <= side:
+            return width, height
+        if aspect <= 1:
+            return min(_neighbours(side * aspect), key=lambda across: abs(aspect - across / side)), side
+        return side, min(_neighbours(side / aspect), key=lambda down: abs(aspect - side / down))
+
+    @property
+    def key(self) -> str:
+        return f"thumb{self.pixels}"
+
+    def describe(self) -> str:
+        return f"with the long side at most {self.pixels} pixels (Pillow's `thumbnail`, Lanczos)"
+
+
+def _neighbours(number: float) -> Size:
+    return max(1, math.floor(number)), math.ceil(number)
+
+
+@dataclass(frozen=True, slots=True)
+class FixedSize:
+    """Stretches every picture to one size."""
+
+    width: int
+    height: int
+
+    def __post_init__(self) -> None:
+        _check("a frame's width", self.width, MAX_PICTURE_SIDE)
+        _check("a frame's height", self.height, MAX_PICTURE_SIDE)
+        _check("a frame's width times its height", self.width * self.height, MAX_PICTURE_PIXELS)
+
+    def apply(self, width: int, height: int) -> Size:
+        return self.width, self.height
+
+    @property
+    def key(self) -> str:
+        return f"{self.width}x{self.height}"
+
+    def describe(self) -> str:
+        return f"stretched to {self.key} pixels"
+
+
+Resize = LongSide | ShortSide | Thumbnail | FixedSize
+
+
+@dataclass(frozen=True, slots=True)
+class FrameProtocol:
+    """How a video becomes JPEGs. Without `resize` they keep the video's size."""
+
+    num_frames: int
+    spacing: Spacing = "floor"
+    resize: Resize | None = None
+    jpeg_quality: int = 75
+
+    def __post_init__(self) -> None:
+        _check("num_frames", self.num_frames, MAX_FRAMES)
+        _check("jpeg_quality", self.jpeg_quality, 100)
+        if self.spacing not in get_args(Spacing):
+            raise unknown("spacing", self.spacing, get_args(Spacing))
+
+    def indices(self, total: int) -> list[int]:
+        """The frames to take from a video of `total` frames, in order. Only `floor` never repeats one."""
+        count = self.num_frames
+        if self.spacing == "round":
+            return [round(step * (total - 1) / max(1, count - 1)) for step in range(count)]
+        # Integer arithmetic, and the formula above, differ from numpy's floats at some lengths.
+        import numpy as np
+
+        if self.spacing == "floor":
+            return [int(place) for place in np.linspace(0, total - 1, min(count, total))]
+        return [int(place) for place in np.linspace(0, total - 1, count).round()]
+
+    def output_size(self, width: int, height: int) -> Size:
+        return self.resize.apply(width, height) if self.resize else (width, height)
+
+    @property
+    def key(self) -> str:
+        """A stable name, such as `32-floor-long720-q75`, for cache entries and score signatures."""
+        size = self.resize.key if self.resize else "full"
+        return f"{self.num_frames}-{self.spacing}-{size}-q{self.jpeg_quality}"
+
+    def overridden(
+        self, num_frames: int | None = None, long_side: int | None = None, size: Size | None = None
+    ) -> "FrameProtocol":
+        """This protocol with whatever the user asked for instead. `size` is (width, height)."""
+        if long_side is not None and size is not None:
+            raise InputError("both a long side and a size were given; keep one of them.")
+        resize = self.resize
+        if size is not None:
+            if not isinstance(size, tuple | list) or len(size) != 2:
+                raise InputError(f"size is {quoted(size)}; give (width, height), such as (448, 448).")
+            resize = FixedSize(*size)
+        elif long_side is not None:
+            resize = Thumbnail(long_side) if isinstance(resize, Thumbnail) else LongSide(long_side)
+        return replace(self, num_frames=self.num_frames if num_frames is None else num_frames, resize=resize)
+
+    def describe(self) -> str:
+        """One Markdown sentence."""
+        formula = _FORMULAS[self.spacing].format(count=self.num_frames, gaps=max(1, self.num_frames - 1))
+        frames = f"{self.num_frames:,} frame{'s' if self.num_frames > 1 else ''}"
+        size = self.resize.describe() if self.resize else "at full size"
+        return (
+            f"{frames} from each video of N frames, at {formula}, {size}, "
+            f"as JPEG of quality {self.jpeg_quality}."
+        )
