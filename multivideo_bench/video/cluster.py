@@ -1,0 +1,46 @@
+"""Running the per-video work on a Ray cluster."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from multivideo_bench.errors import InputError, import_extra, quoted
+from multivideo_bench.video.identity import Video
+from multivideo_bench.video.parallel import Result
+
+# Enough to keep a large cluster busy; `ray.wait` takes time in proportion to it.
+_MOST_IN_FLIGHT = 1024
+
+
+def on_cluster(
+    address: str, work: Callable[[Video], Result], videos: Sequence[Video], at_once: int | None
+) -> Iterator[tuple[Video, Result | str]]:
+    """Each video with its result, or with why Ray gave up on it. Ray retries the task of a lost worker."""
+    ray = import_extra("ray", "ray")
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(
+            f"no Ray cluster answers at {quoted(address)} ({error}); check `ray status`."
+        ) from error
+    try:
+        task, waiting = ray.remote(num_cpus=1)(_call), iter(videos)
+        running: dict[Any, Video] = {}
+        while True:
+            room = (at_once or _MOST_IN_FLIGHT) - len(running)
+            running |= {task.remote(work, video): video for video in islice(waiting, room)}
+            if not running:
+                return
+            [finished], _ = ray.wait(list(running))
+            video = running.pop(finished)
+            try:
+                yield video, ray.get(finished)
+            except ray.exceptions.RayError as error:
+                yield video, f"{video.path}: failed on the cluster ({str(error).strip().splitlines()[-1]})"
+    finally:
+        ray.shutdown()
+
+
+def _call(work: Callable[[Video], Result], video: Video) -> Result:
+    return work(video)

@@ -1,0 +1,85 @@
+"""Opening a file's video stream, and saying what is wrong with a file that will not open or decode."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+
+from multivideo_bench.errors import InputError
+from multivideo_bench.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
+
+# FFmpeg would draw a text file as a video, and follow a playlist to other files.
+_NOT_VIDEOS = ("tty", "concat", "hls", "dash")
+_PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path}: {cause}; download or copy the video again.")
+
+
+def not_found(path: Path) -> InputError:
+    return InputError(f"{path}: no such video file; check the path, or download the video.")
+
+
+@contextmanager
+def video_stream(path: Path) -> Iterator[av.VideoStream]:
+    """The first video stream that is not cover art. FFmpeg's errors in the block become InputError."""
+    try:
+        if not path.is_file():
+            raise not_found(path)
+        if not path.stat().st_size:
+            raise damaged(path, "the file is empty")
+        options = {"protocol_whitelist": "file", **_PIXEL_LIMIT}
+        with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
+            yield _chosen(path, container)
+    except PermissionError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check its permissions.") from error
+    except (av.FFmpegError, OSError) as error:
+        raise damaged(path, f"is cut short, damaged or not a video ({error.strerror})") from error
+
+
+def _chosen(path: Path, container: InputContainer) -> av.VideoStream:
+    videos = [each for each in container.streams.video if not each.disposition & Disposition.attached_pic]
+    if not videos or container.format.name in _NOT_VIDEOS:
+        raise InputError(f"{path}: holds no video stream; give a video file.")
+    stream = videos[0]
+    if not stream.codec_context:
+        raise InputError(f"{path}: FFmpeg has no decoder for its video; convert it to H.264.")
+    check_size(path, stream.width, stream.height)
+    stream.codec_context.options = dict(_PIXEL_LIMIT)
+    stream.codec_context.thread_count = 1
+    for other in container.streams:
+        if other is not stream:
+            other.discard = Discard.all
+    return stream
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_PICTURE_SIDE or width * height > MAX_PICTURE_PIXELS:
+        raise InputError(
+            f"{path}: its {width}x{height} pictures exceed the limit of {MAX_PICTURE_SIDE:,} pixels a side "
+            f"and {MAX_PICTURE_PIXELS:,} in all; scale the video down."
+        )
+
+
+def packets(stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
+    """The stream's packets in file order, without the empty ones, which a decoder takes for the end."""
+    return (packet for packet in cast(InputContainer, stream.container).demux(stream) if packet.size)
+
+
+def decoded(stream: av.VideoStream, source: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[av.VideoFrame]:
+    """The plain sequential decode, which defines what frame N is."""
+    begun = False
+    for packet in source:
+        begun = begun or packet.is_keyframe
+        try:
+            yield from stream.codec_context.decode(packet)
+        except av.InvalidDataError:
+            # A recording may start between keyframes.
+            if begun:
+                raise
+    yield from stream.codec_context.decode(None)

@@ -1,0 +1,99 @@
+"""Reading a stretch of video frame by frame, and writing frames as a new clip."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from numpy.typing import NDArray
+
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.files.writing import atomic
+from multivideo_bench.video.decode import IndexMismatch, decode_in_order, decode_runs, plan
+from multivideo_bench.video.pictures import picture
+from multivideo_bench.video.protocol import FrameProtocol, Size
+from multivideo_bench.video.sampling import frames_between, indexes
+
+Pixels = NDArray[np.uint8]
+
+# x264's output depends on its thread count and, unless told otherwise, on the processor.
+_X264 = {"preset": "veryfast", "crf": "20", "x264-params": "threads=1:cpu-independent=1"}
+_TO_YUV = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
+_SMPTE170M = 6
+
+
+class TimedFrame(NamedTuple):
+    """`time_s` counts from the video's first frame; `pixels` is height x width x RGB."""
+
+    time_s: float
+    pixels: Pixels
+
+
+def read_frames(
+    path: StrPath,
+    start_s: float | None = None,
+    end_s: float | None = None,
+    *,
+    long_side: int | None = None,
+    size: Size | None = None,
+) -> Iterator[TimedFrame]:
+    """Every upright frame whose time t has `start_s <= t < end_s`, in order, one in memory at a time."""
+    resize = FrameProtocol(1).overridden(long_side=long_side, size=size).resize
+    done = 0
+    for index in indexes(Path(path).expanduser()):
+        span = frames_between(index, start_s, end_s)[done:]
+        if not span:
+            return
+        times, full = index.info.timestamps_s(span), (index.info.width, index.info.height)
+        frames = (
+            decode_runs(index, plan(index.layout, span)) if index.layout else decode_in_order(index, span)
+        )
+        with suppress(IndexMismatch):
+            for number, frame in frames:
+                yield TimedFrame(
+                    times[number - span.start], np.array(picture(frame, index.turn, full, resize))
+                )
+                done += 1
+            return
+
+
+def write_clip(path: StrPath, frames: Iterable[Pixels], fps: float | Fraction) -> None:
+    """Write RGB frames of one size as an H.264 MP4 without dates or tags: the same frames, the same bytes.
+
+    An odd last row or column is cut off, since browsers play only 4:2:0, which needs even sides.
+    """
+    source = iter(frames)
+    first = next(source, None)
+    if first is None or min(first.shape[:2]) < 2 or not 0.001 <= fps <= 1000:
+        raise InputError(
+            f"{path}: a clip needs a frame of at least 2x2 pixels, and 0.001 to 1,000 of them a second."
+        )
+    height, width = (side - side % 2 for side in first.shape[:2])
+    options = {"fflags": "+bitexact", "movflags": "+faststart"}
+    with atomic(Path(path)) as scratch, av.open(str(scratch.absolute()), "w", "mp4", options) as container:
+        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), dict(_X264))
+        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        stream.codec_context.colorspace, stream.codec_context.color_range = _SMPTE170M, ColorRange.MPEG
+        reformatter = VideoReformatter()
+        for number, pixels in enumerate(chain([first], source)):
+            if pixels.shape != first.shape:
+                raise InputError(
+                    f"{path}: frame {number} has shape {pixels.shape}; make them all {first.shape}."
+                )
+            frame = reformatter.reformat(
+                av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels[:height, :width]), "rgb24"),
+                format="yuv420p",
+                dst_colorspace=Colorspace.ITU601,
+                dst_color_range=ColorRange.MPEG,
+                interpolation=_TO_YUV,
+                threads=1,
+            )
+            frame.pts = number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))

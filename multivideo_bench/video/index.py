@@ -1,0 +1,166 @@
+"""Counting and timing a video's frames from its packets, since headers lie and decoding is slow."""
+
+import logging
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL.Image import Transpose
+
+from multivideo_bench.video.container import check_size, damaged, decoded, packets, video_stream
+from multivideo_bench.video.info import Integers, VideoInfo, pack_ticks
+from multivideo_bench.video.pictures import turned_size, upright_turn
+from multivideo_bench.video.truncation import missing_bytes
+
+# Codecs in which a packet is one frame, with the size up to which it may be none: MPEG-4 has stubs for
+# frames that are not coded. A video in any other codec is decoded to be counted.
+_STUB_BYTES = {"h264": 0, "hevc": 0, "vp9": 0, "av1": 0, "mpeg4": 19}
+# No codec shows a frame this far from its place in the file; a clock that restarts does.
+_MOST_REORDERED = 64
+_NO_TIME = -(2**63)
+_DEFAULT_RATE = Fraction(25)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Where frames lie among the packets. Both arrays are indexed by frame number."""
+
+    packet: Integers
+    pts: Integers
+    keyframes: Integers
+    """The numbers of the frames at which decoding can start, in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class FrameIndex:
+    """`layout` is None where packets do not say which frame they hold, so that every one must be decoded."""
+
+    path: Path
+    info: VideoInfo
+    turn: Transpose | None
+    layout: Layout | None
+
+
+class _Table:
+    """Notes each packet that passes through `watch`."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self.pts, self.keys, self.hidden = array("q"), array("q"), array("q")
+        self.smallest, self.last_duration, self.ends_cut = 2**63, 0, False
+        self.packets = self._watch(stream)
+
+    def _watch(self, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
+        packet = None
+        for number, packet in enumerate(packets(stream)):
+            pts = packet.pts
+            self.pts.append(_NO_TIME if pts is None else pts)
+            if packet.is_keyframe:
+                self.keys.append(number)
+            if packet.is_discard:
+                self.hidden.append(number)
+            if packet.size < self.smallest:
+                self.smallest = packet.size
+            yield packet
+        if packet is not None:
+            self.last_duration, self.ends_cut = packet.duration or 0, packet.is_corrupt
+
+
+def read_index(path: Path, *, by_decoding: bool = False) -> FrameIndex:
+    """Decodes only the first frame, unless `by_decoding` or the packets cannot be trusted."""
+    with video_stream(path) as stream:
+        if missing := missing_bytes(path, stream.container.format.name):
+            raise damaged(path, f"the file is cut short by {missing:,} bytes or more")
+        table = _Table(stream)
+        frames = decoded(stream, table.packets)
+        first = next(frames, None)
+        if first is None:
+            raise damaged(path, "no frame of it can be decoded")
+        check_size(path, first.width, first.height)
+        if by_decoding:
+            pts, layout = _decoded_pts(path, chain([first], frames)), None
+        elif (layout := _layout(stream, table, first)) is not None:
+            pts = layout.pts
+            layout = layout if _pts_give_order(stream, layout) else None
+        else:
+            return read_index(path, by_decoding=True)
+        if table.ends_cut or _lists_more(stream, path):
+            raise damaged(path, "the file is cut short")
+        turn = upright_turn(first)
+        size = turned_size((first.width, first.height), turn)
+        return FrameIndex(path, _info(stream, pts, table.last_duration, size), turn, layout)
+
+
+def _lists_more(stream: av.VideoStream, path: Path) -> bool:
+    entries = stream.index_entries
+    return bool(len(entries)) and entries[len(entries) - 1].pos >= path.stat().st_size
+
+
+def _decoded_pts(path: Path, frames: Iterator[av.VideoFrame]) -> Integers:
+    pts, concealed = array("q"), 0
+    for frame in frames:
+        pts.append(_NO_TIME if frame.pts is None else frame.pts)
+        concealed += frame.is_corrupt
+    if concealed:
+        logging.getLogger(__name__).warning(
+            "%s: the decoder patched over damage in %d of its frames; a new copy may mend it.",
+            path,
+            concealed,
+        )
+    return np.asarray(pts)
+
+
+def _layout(stream: av.VideoStream, table: _Table, first: av.VideoFrame) -> Layout | None:
+    """The frames that the packets promise, or None if anything suggests that a decode would differ."""
+    for _ in table.packets:
+        pass
+    stub_bytes = _STUB_BYTES.get(stream.codec.canonical_name)
+    # An interlaced frame may come as two packets.
+    if stub_bytes is None or table.smallest <= stub_bytes or first.interlaced_frame or not table.keys:
+        return None
+    pts = np.asarray(table.pts)
+    shown = np.delete(np.arange(len(pts)), np.asarray(table.hidden))
+    if first.pts is None or not len(shown) or not _is_clock(pts[shown]):
+        return None
+    # Frames before the first keyframe refer to pictures that were cut off, and the decoder drops them.
+    if first.pts == pts[table.keys[0]]:
+        shown = shown[pts[shown] >= first.pts]
+    order = shown[np.argsort(pts[shown])]
+    if pts[order[0]] != first.pts or not np.diff(pts[order]).all():
+        return None
+    return Layout(order, pts[order], np.flatnonzero(np.isin(order, table.keys)))
+
+
+def _is_clock(pts: Integers) -> bool:
+    moved = np.argsort(pts, kind="stable") - np.arange(len(pts))
+    return bool(pts.min() != _NO_TIME and np.abs(moved).max() <= _MOST_REORDERED)
+
+
+def _pts_give_order(stream: av.VideoStream, layout: Layout) -> bool:
+    """With B-frames, AVI's times are FFmpeg's guesses, and some MP4s merely count their packets."""
+    if not stream.codec_context.has_b_frames:
+        return True
+    return stream.container.format.name != "avi" and bool((np.diff(layout.packet) < 0).any())
+
+
+def _info(stream: av.VideoStream, pts: Integers, last_duration: int, size: tuple[int, int]) -> VideoInfo:
+    rates = [rate for rate in (stream.guessed_rate, stream.average_rate) if rate] or [_DEFAULT_RATE]
+    count, tick = len(pts), stream.time_base
+    if tick and _is_clock(pts) and (count == 1 or pts.min() < pts.max()):
+        ticks = np.sort(pts)
+    else:
+        ticks, tick = np.arange(count), 1 / rates[0]
+    span = int(ticks[-1] - ticks[0]) * tick
+    # Containers round times, to milliseconds for one; a declared rate that fits them is the exact one.
+    rate = next((rate for rate in rates if abs((count - 1) / rate - span) < tick), None)
+    if rate:
+        duration = count / rate
+    else:
+        rate = (count - 1) / span
+        duration = span + (last_duration * tick or 1 / rate)
+    time_base = (tick.numerator, tick.denominator)
+    return VideoInfo(count, float(rate), float(duration), *size, time_base, pack_ticks(ticks))
