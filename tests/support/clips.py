@@ -1,0 +1,107 @@
+"""Real encoded clips whose frames show their own number, so that a test can tell which frame it was given."""
+
+import io
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+_BITS = 12
+_QUICK = {
+    "libx264": {"preset": "veryfast"},
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
+    "libsvtav1": {"preset": "12", "svtav1-params": "lp=1"},
+}
+
+
+def numbered_frame(number, size=(96, 64), tag=0):
+    """RGB pixels: `number` in binary along the top, `tag` below it, and a moving pattern under both."""
+    width, height = size
+    down, across = np.mgrid[:height, :width]
+    waves = np.stack([across + number, down + 2 * number, across + down - number], axis=-1)
+    pixels = (128 + 90 * np.sin(waves / 5)).astype(np.uint8)
+    bit = np.arange(width) * _BITS // width
+    for row, value in enumerate((number, tag)):
+        pixels[row * height // 4 : (row + 1) * height // 4] = 255 * ((value >> bit) & 1)[:, None]
+    return pixels
+
+
+def number_of(picture):
+    """The number that a frame shows, at any size: of a PIL image, an RGB array or JPEG bytes."""
+    return _read_row(picture, 0)
+
+
+def tag_of(picture):
+    """The `tag` of the clip that a frame came from."""
+    return _read_row(picture, 1)
+
+
+def _read_row(picture, row):
+    pixels = np.asarray(Image.open(io.BytesIO(picture)) if isinstance(picture, bytes) else picture)
+    height, width = pixels.shape[:2]
+    line = pixels[(2 * row + 1) * height // 8]
+    return sum(int(line[(2 * bit + 1) * width // (2 * _BITS)].mean() > 127) << bit for bit in range(_BITS))
+
+
+def numbered_clip(path, frames=30, *, size=(96, 64), tag=0, **settings):
+    """Write `frames` frames, by default H.264 at 10 a second. A `tag` (to 4095) tells clips apart."""
+    return encoded_clip(path, [numbered_frame(number, size, tag) for number in range(frames)], **settings)
+
+
+def encoded_clip(
+    path,
+    pictures,
+    *,
+    fps=10,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    options=None,
+    muxer=None,
+    times_ms=None,
+    prepare=None,
+):
+    """`options` go to the encoder and `muxer` to the container; `prepare(stream)` runs before encoding."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w", container_options=muxer or {}) as container:
+        stream = container.add_stream(codec, fps, {**_QUICK.get(codec, {}), **(options or {})})
+        (stream.height, stream.width), stream.pix_fmt = pictures[0].shape[:2], pix_fmt
+        stream.codec_context.thread_count = 1
+        if times_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if prepare:
+            prepare(stream)
+        for number, pixels in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=pix_fmt, threads=1)
+            frame.pts = times_ms[number] if times_ms else number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+def remuxed(source, path, change=None, muxer=None):
+    """Copy a clip's packets into another file. `change(packets)` returns those to write."""
+    with av.open(str(source)) as old, av.open(str(path), "w", container_options=muxer or {}) as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        packets = [packet for packet in old.demux(video=0) if packet.size]
+        for packet in change(packets) if change else packets:
+            packet.stream = stream
+            new.mux(packet)
+    return path
+
+
+def cut_short(path, share=0.6):
+    """Keep the first `share` of a file, as an interrupted download does."""
+    data = path.read_bytes()
+    path.write_bytes(data[: int(len(data) * share)])
+    return path
+
+
+def plain_decode(path):
+    """Every frame as a PIL image, by PyAV alone."""
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_count = 1
+        return [frame.to_image(threads=1) for frame in container.decode(video=0)]
