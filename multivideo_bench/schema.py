@@ -183,7 +183,17 @@ def digest(questions: Iterable[Question]) -> str:
         )
         for q in questions
     )
-    return hashlib.sha256("\n".join(rows).encode()).hexdigest()[:8]
+    return short_hash("\n".join(rows))
+
+
+def fingerprint(question: Question) -> str:
+    """What a response answered, as `<videos and options>.<wording>`, to notice a row that changed since."""
+    shown = json.dumps([[video.path for video in question.videos], question.choices])
+    return f"{short_hash(shown)}.{short_hash(question.question)}"
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 def _plain(value: Any) -> Any:

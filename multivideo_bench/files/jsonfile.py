@@ -36,6 +36,14 @@ def parse_json(text: str, place: str) -> Any:
     return values[0]
 
 
+def check_format(record: Record, newest: int) -> None:
+    """Refuse a record of ours whose `format` is newer than this release knows."""
+    if (record.integer("format") or 1) > newest:
+        raise record.error(
+            f"has format {record.get('format')}, but this release reads up to {newest}; upgrade the package."
+        )
+
+
 def _text(path: Path) -> str:
     lines: list[str] = []
     with opened(path) as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])) as text:

@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 import platformdirs
 
-from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.errors import InputError, quoted, unknown
 
 StrPath = str | os.PathLike[str]
 
@@ -22,6 +22,14 @@ def bundled(folder: str) -> Path:
     """`builders`, `metrics` or `cards`: inside an installed package, beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return (package / "_data" if (package / "_data").is_dir() else package.parent) / folder
+
+
+def metric_path(name: str) -> str:
+    """The folder of one of our metrics, for `evaluate.load`."""
+    known = sorted(script.stem for script in bundled("metrics").glob("*/*.py"))
+    if name not in known:
+        raise unknown("metric", name, known)
+    return str(bundled("metrics") / name)
 
 
 def leaves_folder(relative: str) -> bool:

@@ -1,6 +1,7 @@
 """Opening a user's file: the size limit, and system errors as messages."""
 
 import io
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from multivideo_bench.errors import InputError
 from multivideo_bench.limits import MAX_FILE_BYTES
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+_logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -18,6 +22,21 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}); check the path.") from error
+
+
+def read_text(path: Path) -> str:
+    """A text file in any encoding that spreadsheets and editors save."""
+    from charset_normalizer import from_bytes
+
+    with opened(path) as file:
+        match = from_bytes(
+            file.read(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+        ).best()
+    if match is None:
+        raise InputError(f"{path}: is not text; save it as UTF-8.")
+    if not match.encoding.startswith("utf"):
+        _logger.warning("%s: read as %s; if that is wrong, save it as UTF-8.", path, match.encoding)
+    return str(match)
 
 
 def check_size(path: Path, size: int) -> None:

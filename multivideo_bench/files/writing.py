@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -31,8 +31,10 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", errors="replace", newline="")
 
 
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    """Call before the work whose result goes to `path`."""
+def refuse_existing(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    """Call before the work whose result goes to `path`. One of the work's `inputs` is never replaced."""
+    if path.exists() and any(given.exists() and given.samefile(path) for given in inputs):
+        raise InputError(f"{path}: is also an input; choose another name for the output.")
     if path.exists() and not overwrite:
         raise InputError(f"{path}: already exists; choose another name, or pass --overwrite.")
 

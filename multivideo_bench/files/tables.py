@@ -1,0 +1,164 @@
+"""Tables as people save them: CSV, TSV, xlsx and Parquet in, and CSV that is safe to open out."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from multivideo_bench.errors import InputError, import_extra, quoted
+from multivideo_bench.files.reading import check_size, opened, read_text
+from multivideo_bench.limits import MAX_COLUMNS, MAX_LINE_CHARS, MAX_TABLE_ROWS
+from multivideo_bench.records import Record, fold
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
+
+Required = Sequence[Collection[str]]
+Line = tuple[int, Sequence[object]]
+
+_HEADER_WITHIN = 30
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def read_table(path: Path, required: Required) -> list[Record]:
+    """The rows below the header, which is the first row that has one name from each group in `required`.
+
+    Cells of a CSV stay text, and an empty cell is "" in every format but Parquet.
+    """
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        return _parquet(path, required)
+    for place, lines in _sheets(path) if suffix == ".xlsx" else _delimited(path):
+        if names := _find_header(place, lines, required):
+            return list(_records(place, names, lines))
+    raise _no_header(path, required)
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no text can become a formula; `unguard` takes the protection off again."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows([_guard(cell) for cell in row] for row in rows)
+    return buffer.getvalue()
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell == _guard(cell[1:]) else cell
+
+
+def _guard(cell: object) -> object:
+    risky = isinstance(cell, str) and cell.lstrip("' \t\r\n").startswith(_FORMULA_STARTS)
+    return f"'{cell}" if risky else cell
+
+
+def _find_header(place: str, lines: Iterator[Line], required: Required) -> list[str]:
+    with suppress(_Malformed):
+        for number, cells in islice(lines, _HEADER_WITHIN):
+            if _is_header(cells, required):
+                return _header(f"{place} {number}", cells)
+    return []
+
+
+def _is_header(cells: Iterable[object], required: Required) -> bool:
+    names = {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 100}
+    return all(names.intersection(map(fold, group)) for group in required)
+
+
+def _no_header(path: Path, required: Required) -> InputError:
+    wanted = " and ".join(f'"{next(iter(group))}"' for group in required)
+    return InputError(f"{path}: no header names the columns {wanted}; add them in the first row.")
+
+
+def _header(place: str, cells: Sequence[object]) -> list[str]:
+    if len(cells) > MAX_COLUMNS:
+        raise InputError(f"{place}: has more than the limit of {MAX_COLUMNS:,} columns; remove some.")
+    names = [str(cell).strip() for cell in cells]
+    seen = set()
+    for name in filter(None, names):
+        if fold(name) in seen:
+            raise InputError(f"{place}: the column {quoted(name)} appears twice; rename or remove one.")
+        seen.add(fold(name))
+    return names
+
+
+def _records(place: str, names: list[str], lines: Iterator[Line]) -> Iterator[Record]:
+    for number, cells in lines:
+        _check_rows(f"{place} {number}", number)
+        texts = [str(cell).strip() for cell in cells]
+        if not any(texts) or texts == names:  # joined files repeat their header
+            continue
+        if any(texts[len(names) :]):
+            raise InputError(
+                f"{place} {number}: has more cells than the header has columns; "
+                "put double quotes around a cell that holds the separator."
+            )
+        padded = [*cells, *[""] * (len(names) - len(cells))]
+        fields = {name: cell for name, cell in zip(names, padded, strict=False) if name}
+        yield Record(fields, f"{place} {number}")
+
+
+def _check_rows(place: Path | str, count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        raise InputError(f"{place}: past the limit of {MAX_TABLE_ROWS:,} rows; split the table.")
+
+
+def _delimited(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
+    """The file as each separator splits it: the right one is that under which the header appears."""
+    text = read_text(path)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
+    for delimiter in ",\t;|":
+        yield f"{path} row", _split(path, text, delimiter)
+
+
+def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
+    lines = io.StringIO(text, newline=None)
+    # Without `strict`, one unclosed quote would swallow the rows after it in silence.
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield number, cells
+    except csv.Error as error:
+        raise _Malformed(
+            f"{path} row {number + 1}: cannot be split into cells ({error}); a cell that holds a double "
+            "quote must be in quotes, with the inner ones doubled."
+        ) from error
+
+
+class _Malformed(InputError):
+    """Broken quoting, which above the header only means that the separator is another."""
+
+
+def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
+    openpyxl = import_extra("openpyxl", "xlsx")
+    with opened(path) as file:
+        try:
+            check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+            sheets = []
+            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+                sheet.reset_dimensions()  # some writers state a wrong size, which would cut rows off
+                rows = islice(sheet.iter_rows(values_only=True), MAX_TABLE_ROWS + 1)
+                sheets.append((sheet.title, [["" if cell is None else cell for cell in row] for row in rows]))
+        except (zipfile.BadZipFile, KeyError, SyntaxError, TypeError, EOFError) as error:
+            raise InputError(f"{path}: is not a whole xlsx workbook; save it again as .xlsx.") from error
+    for title, cells in sheets:
+        yield f"{path} sheet {quoted(title)} row", enumerate(cells, 1)
+
+
+def _parquet(path: Path, required: Required) -> list[Record]:
+    import pyarrow
+    import pyarrow.parquet
+
+    with opened(path) as file:
+        try:
+            table = pyarrow.parquet.ParquetFile(file)
+            facts = table.metadata
+            _check_rows(path, facts.num_rows)
+            check_size(path, sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups)))
+            if not _is_header(table.schema_arrow.names, required):
+                raise _no_header(path, required)
+            rows = table.read(use_threads=False).to_pylist()
+        except pyarrow.ArrowException as error:
+            raise InputError(f"{path}: is not a whole Parquet file; write or download it again.") from error
+    return [Record(row, f"{path} row {number}") for number, row in enumerate(rows, 1)]
