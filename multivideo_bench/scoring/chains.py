@@ -1,0 +1,59 @@
+"""Credit through answer dependencies: a turn keeps its point only if the answers it builds on were right."""
+
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from math import prod
+from typing import Any, TypeVar
+
+from multivideo_bench.errors import quoted
+from multivideo_bench.schema import EdgeType, Question
+
+_Right = TypeVar("_Right", bool, Any)
+
+# Far below a float's resolution in any mean. Dropping such chances bounds the ancestors that are
+# kept per turn, which makes the time linear.
+_NEGLIGIBLE = 1e-20
+
+
+def parents_first(
+    questions: Sequence[Question], through: EdgeType | None = None
+) -> Iterator[tuple[int, list[int]]]:
+    """Each row's position with its parents' positions (by one type of edge, or both), parents first."""
+    positions: dict[str, int] = {}
+    for position, question in enumerate(questions):
+        if positions.setdefault(question.id, position) != position:
+            raise question.error("appears twice, so its dependants are ambiguous; pass each row once.")
+    parents: dict[int, list[int]] = {}
+    for position, question in enumerate(questions):
+        ids = [edge.id for edge in question.depends_on if through in (None, edge.type)]
+        if absent := [parent for parent in ids if parent not in positions]:
+            raise question.error(
+                f"depends on {quoted(absent[0])}, which is not among the rows; pass whole dialogues."
+            )
+        parents[position] = [positions[parent] for parent in ids]
+    try:
+        return ((position, parents[position]) for position in list(TopologicalSorter(parents).static_order()))
+    except CycleError as error:
+        raise questions[error.args[1][0]].error("depends on itself; a parent must come first.") from None
+
+
+def chain_credit(questions: Sequence[Question], right: Sequence[_Right]) -> list[_Right]:
+    """Whether each row and all its answer ancestors are right. `right` holds bools, or arrays of them."""
+    credit = list(right)
+    for position, parents in parents_first(questions, "answer"):
+        for parent in parents:
+            credit[position] = credit[position] & credit[parent]
+    return credit
+
+
+def chain_chance(questions: Sequence[Question], chances: Sequence[float]) -> list[float]:
+    """The probability of chain credit under independent guesses. A shared ancestor counts once."""
+    result = [0.0] * len(questions)
+    needed: dict[int, frozenset[int]] = {}
+    for position, parents in parents_first(questions, "answer"):
+        if all(parent in needed for parent in parents):
+            rows = frozenset([position]).union(*(needed[parent] for parent in parents))
+            result[position] = prod(chances[row] for row in sorted(rows))
+            if result[position] > _NEGLIGIBLE:
+                needed[position] = rows
+    return result

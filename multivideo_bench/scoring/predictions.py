@@ -1,0 +1,52 @@
+"""What a model said, on its own and as one record of a result file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """One response. `correct` is a verdict on an open answer, `judged_letter` a judge's reading."""
+
+    response: str | None
+    error: str | None = None
+    correct: bool | None = None
+    finish_reason: str | None = None
+    usage: Mapping[str, Any] | None = None
+    judged_letter: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """A prediction as a file gives it, with whatever the file says about the row that it answers.
+
+    `videos` are paths as the rows have them, `answer` is the gold as the rows have it, and
+    `fingerprint` comes from `schema.fingerprint`.
+    """
+
+    place: str
+    id: str
+    prediction: Prediction
+    model: str | None = None
+    judge: str | None = None
+    videos: tuple[str, ...] | None = None
+    question: str | None = None
+    choices: tuple[str, ...] | None = None
+    answer: str | None = None
+    fingerprint: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One model's predictions by row id, and how they were made, where that is known.
+
+    `settings` and `judge` go into the signature as they are. `settings["rotate"]` is the number of
+    letters by which the options were moved (see `Question.rotated`).
+    """
+
+    predictions: Mapping[str, Prediction]
+    name: str | None = None
+    model: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    judge: str | None = None
