@@ -1,0 +1,159 @@
+"""CVBench: questions across 2 to 4 videos (arXiv 2508.19542; not the image benchmark CV-Bench).
+
+The prompt strings, and the phrases that the official rule deletes, are its authors'.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from multivideo_bench.benchmark import BY_QUESTION, Benchmark, Prompt, ResultFormat, Source
+from multivideo_bench.files.jsonfile import read_records
+from multivideo_bench.files.tables import read_table
+from multivideo_bench.records import Record
+from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.scoring.grading import letter_rule
+from multivideo_bench.scoring.options import lettered, strip_letters
+from multivideo_bench.scoring.predictions import Entry, Prediction
+from multivideo_bench.video.protocol import FixedSize, FrameProtocol
+
+GROUPS = {
+    "Object association": (
+        "Cross-video Object Recognition",
+        "Multi-video Attribute Recognition",
+        "Joint-video Counting",
+        "Cross-video Entity Matching",
+    ),
+    "Event association": (
+        "Cross-video Anomaly Detection",
+        "Cross-video Scene Recognition",
+        "Multi-video Key-Action Recognition",
+        "Cross-video Event Retrieval",
+    ),
+    "Complex reasoning": (
+        "Multi-view Scene Understanding",
+        "Multi-video Temporal Reasoning",
+        "Joint-video Spatial Navigating",
+        "Video Difference Caption",
+        "Cross-video Counterfactual Reasoning",
+        "Joint-video Summarization",
+        "Cross-video Procedural Transfer",
+    ),
+}
+INSTRUCTION = (
+    "Select the best answer to the following {kind} based on the listed all videos. "
+    "Respond with only the {form} of the correct option."
+)
+CLOSING = "Answer with the option's {form} from the given choices directly."
+LETTER = "letter (A, B, C, or D)"
+DELETED = (
+    "The best answer is",
+    "The correct answer is",
+    "The answer is",
+    "The answer",
+    "The best option is",
+    "The correct option is",
+    "Best answer:",
+    "Best option:",
+)
+
+
+def read(path: Path) -> Iterator[Question]:
+    return map(_question, read_table(path, [["id"]]) if path.suffix == ".parquet" else read_records(path))
+
+
+def _question(record: Record) -> Question:
+    options, answer = record.texts("options"), record.text("answer").strip()
+    yes_no = sorted(option.strip(" .").casefold() for option in options) == ["no", "yes"]
+    if yes_no and answer.casefold() not in ("yes", "no"):
+        raise record.error(f'the gold "answer" of id "{record.id("id")}" is not an option; give Yes or No.')
+    choices, flags = ((), ()) if yes_no else strip_letters(options)
+    faults = {
+        "padded_yes_no_options": yes_no and any(option != option.strip() for option in options),
+        "two_lettered_options": len(choices) == 2,
+    }
+    return Question(
+        id=record.id("id"),
+        task=record.text("task_type"),
+        kind="boolean" if yes_no else "choice",
+        question=record.text("question"),
+        choices=choices,
+        answer=answer if yes_no else answer.upper(),
+        videos=tuple(map(VideoRef, _videos(record))),
+        flags=(*flags, *(flag for flag, found in faults.items() if found)),
+        place=record.place,
+    )
+
+
+def _videos(record: Record) -> tuple[str, ...]:
+    return tuple(filter(None, (record.optional_text(f"video_{number}") for number in range(1, 5))))
+
+
+def ask(question: Question) -> list[str]:
+    if question.kind == "boolean":
+        opening = INSTRUCTION.format(kind="yes-no question", form="word (Yes or No)")
+        options, closing = ["Yes.", "No."], CLOSING.format(form="word (YES or NO)")
+    else:
+        opening = INSTRUCTION.format(kind="multiple-choice", form=LETTER)
+        options, closing = lettered(question.choices), CLOSING.format(form=LETTER)
+    return ["\n".join([opening, question.question, *options, closing])]
+
+
+def official(response: str) -> str | None:
+    """The rule of the bundled lmms-eval task. It ignores case and word boundaries: "Answer: B" reads A."""
+    text = response.strip()
+    for phrase in DELETED:
+        text = text.replace(phrase, "")
+    if len(text.split()) > 10 and not re.search("[ABCDYESNO]", text):
+        return None
+    found = re.search("[ABCD]|YES|NO", text, re.IGNORECASE)
+    return found[0].upper() if found else None
+
+
+def read_results(records: Sequence[Record]) -> Iterator[Entry]:
+    """The file of the authors' second runner, `eval_bench.py`."""
+    for result in (result for record in records for result in record.records("results")):
+        yield Entry(
+            place=result.place,
+            id=result.id("id"),
+            prediction=Prediction(result.optional_text("output")),
+            videos=_videos(result) or None,
+            question=result.optional_text("question"),
+            answer=result.optional_text("answer"),
+        )
+
+
+BENCHMARK = Benchmark(
+    title="CVBench",
+    summary="Associating objects and events, and reasoning, across 2 to 4 videos, in fifteen tasks.",
+    source=Source(
+        repo_id="Dongyh35/CVBench",
+        revision="81dfee5940506da256e3d52b76087307d2fe20f7",
+        annotations=(
+            "data/test-00000-of-00001.parquet",
+            "CVBench.json",
+            "Video-R1/src/r1-v/Evaluation/CVBench.json",
+        ),
+        video_folders=("", "CVBench"),
+        archive="CVBench.zip",
+    ),
+    read=read,
+    frames=FrameProtocol(8, "round_linspace", FixedSize(448, 448)),
+    prompt=Prompt(
+        ask=ask,
+        title_cards=("The video {number}", "Video {number} End"),
+        generation={"temperature": 0},
+    ),
+    rules={"official": letter_rule(official)},
+    results=ResultFormat(("results",), read_results),
+    tasks={task: group for group, tasks in GROUPS.items() for task in tasks},
+    unit=BY_QUESTION,
+    homepage="https://github.com/Hokhim2/CVBench",
+    citation="""@misc{cvbench,
+  title = {CVBench},
+  author = {{The CVBench authors}},
+  eprint = {2508.19542},
+  archivePrefix = {arXiv},
+  year = {2025}
+}""",
+)

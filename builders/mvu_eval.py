@@ -1,0 +1,142 @@
+"""MVU-Eval: multiple-choice questions over 2 to 13 videos. The instruction string is its authors'."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from multivideo_bench.benchmark import BY_QUESTION, Benchmark, Licence, Prompt, ResultFormat, Source
+from multivideo_bench.files.jsonfile import read_records
+from multivideo_bench.records import Record, as_id
+from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.scoring.grading import letter_rule
+from multivideo_bench.scoring.options import lettered, strip_letters
+from multivideo_bench.scoring.predictions import Entry, Prediction
+from multivideo_bench.video.protocol import FrameProtocol, LongSide
+
+INSTRUCTION = "Please select the correct answer from the options. Answer with the option’s letter directly."
+
+# The rows do not mark subtasks, but the first video's path gives the paper's counts.
+SUBTASKS = {
+    "Comparison": {
+        "Replacement": r"^video_editing-video/replace",
+        "Removal": r"^video_editing-video/remove",
+        "Addition": r"^video_editing-video/add",
+    },
+    "TR": {
+        "Ordering": r"^temp_ordering-videos/|_\d+_cnt\d+\.mp4$",
+        "Grounding": r"^temp_grounding-videos/",
+        "Caption Filling": r"^temp_cap_filling-videos/",
+    },
+}
+
+
+def read(path: Path) -> Iterator[Question]:
+    """Upstream is one object keyed by id; the official runner takes a list with `QA_index`."""
+    for record in read_records(path):
+        if "question" in record:
+            yield _question(record.id("QA_index"), record)
+        else:
+            for key, fields in record.fields.items():
+                yield _question(as_id(key), Record(fields, f'{path} key "{key}"'))
+
+
+def _question(key: str, record: Record) -> Question:
+    paths, task = record.texts("video_paths"), record.text("task")
+    choices, flags = strip_letters(record.texts("options"))
+    return Question(
+        id=key,
+        task=task,
+        subtask=_subtask(task, paths[0]) if paths else None,
+        question=record.text("question"),
+        choices=choices,
+        answer=record.text("ground_truth").strip().upper(),
+        videos=tuple(map(VideoRef, paths)),
+        flags=flags,
+        place=record.place,
+    )
+
+
+def _subtask(task: str, path: str) -> str | None:
+    if task not in SUBTASKS:
+        return None
+    return next((name for name, pattern in SUBTASKS[task].items() if re.search(pattern, path)), "Others")
+
+
+def ask(question: Question) -> list[str]:
+    return [question.question, INSTRUCTION, "\n".join(lettered(question.choices))]
+
+
+def first_character(response: str) -> str | None:
+    return response.strip().upper()[:1] or None
+
+
+def vlmevalkit(response: str) -> str | None:
+    """The first of VLMEvalKit's patterns that matches decides, if all its matches agree."""
+    text = response.strip().upper()
+    for found in (
+        re.findall(r"\\BOXED\{([A-Z])", text),
+        re.findall(r"ANSWER:\s*([A-Z])", text),
+        re.findall(r"^([A-Z])(?:\.|\Z)", text),
+        _after_the(text, "ANSWER"),
+        re.findall(r"\bANSWER\s+IS\s+([A-Z])", text),
+        _after_the(text, "ORDER"),
+    ):
+        if found:
+            return str(found[0]) if len(set(found)) == 1 else text[0]
+    return text[:1] or None
+
+
+def _after_the(text: str, noun: str) -> list[str]:
+    """Each letter in "THE … <noun> IS <letter>". A line without one is consumed whole, to stay linear."""
+    phrase = rf"{noun}\s++IS\s++([A-Z])"
+    rest_of_line = r"(?:(?!\bTHE\s*\n).)*"
+    return [letter for letter in re.findall(rf"\bTHE\s++(?:.*?{phrase}|{rest_of_line})", text) if letter]
+
+
+def read_results(records: Sequence[Record]) -> Iterator[Entry]:
+    for record in records:
+        results = record.child("model_results")
+        for model in results.fields:
+            result = results.child(model)
+            response = result.optional_text("model_output")
+            failed = "the runner recorded no output" if response is None else None
+            yield Entry(
+                place=record.place,
+                id=record.id("QA_index"),
+                prediction=Prediction(response, error=result.optional_text("error") or failed),
+                model=model,
+                videos=record.texts("video_paths") or None,
+                question=record.optional_text("question"),
+                choices=strip_letters(record.texts("options"))[0] or None,
+                answer=record.optional_text("ground_truth"),
+            )
+
+
+BENCHMARK = Benchmark(
+    title="MVU-Eval",
+    summary="Perception and reasoning across 2 to 13 videos, as multiple-choice questions in eight tasks.",
+    source=Source(
+        repo_id="MVU-Eval-Team/MVU-Eval-Data",
+        revision="e449b251501e2d4f46efc3f7e3d1e0dc6e8644c7",
+        annotations=("MVU_Eval_QAs.json",),
+    ),
+    read=read,
+    frames=FrameProtocol(32, "floor", LongSide(720), jpeg_quality=75),
+    prompt=Prompt(ask=ask, official_label="[Video {number}] {path}"),
+    rules={"official": letter_rule(first_character), "vlmevalkit": letter_rule(vlmevalkit)},
+    results=ResultFormat(("QA_index", "model_results"), read_results),
+    tasks=dict.fromkeys(("OR", "SU", "Counting", "Comparison"), "perception")
+    | dict.fromkeys(("KIR", "ICL", "RAG", "TR"), "reasoning"),
+    # Shared videos chain whole tasks into one cluster, which cannot be resampled.
+    unit=BY_QUESTION,
+    licence=Licence(id="apache-2.0", terms="Apache License 2.0.", redistributable=True),
+    homepage="https://github.com/NJU-LINK/MVU-Eval",
+    citation="""@inproceedings{mvu_eval,
+  title = {MVU-Eval: Towards Multi-Video Understanding Evaluation for Multimodal LLMs},
+  author = {Peng, Tianhao and Wang, Haochen and Zhang, Yuanxing and others},
+  eprint = {2511.07250},
+  archivePrefix = {arXiv},
+  booktitle = {NeurIPS Datasets and Benchmarks},
+  year = {2025}
+}""",
+)

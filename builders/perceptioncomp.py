@@ -1,0 +1,130 @@
+"""PerceptionComp: five-choice questions that each need several moments of one video.
+
+The prompt string is its authors'.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from multivideo_bench.benchmark import Benchmark, Prompt, ResultFormat, Source, Unit
+from multivideo_bench.files.jsonfile import read_records
+from multivideo_bench.records import Record
+from multivideo_bench.schema import LETTERS, Question, VideoRef
+from multivideo_bench.scoring.grading import letter_rule
+from multivideo_bench.scoring.options import lettered, unpack
+from multivideo_bench.scoring.predictions import Entry, Prediction
+from multivideo_bench.video.protocol import FrameProtocol, ShortSide
+
+PROMPT = (
+    "Based on the given video frames, reason and answer the single-choice question. Provide your reasoning "
+    "between the <think> and </think> tags, and then give your final answer between the <answer> and "
+    "</answer> tags. Inside the <answer> and </answer> tags, only provide a single letter (A, B, C, D, or E) "
+    "corresponding to your choice. The question is: {question}. The options are: {options}. Your answer:"
+)
+SHOWN_CHOICES = 5
+
+
+def read(path: Path) -> Iterator[Question]:
+    for record in read_records(path):
+        given = [record.optional_text(f"answer_choice_{index}") or "" for index in range(SHOWN_CHOICES)]
+        while given and not given[-1]:
+            given.pop()
+        gold = record.integer("answer_id")
+        if gold is None or not 0 <= gold < len(given):
+            raise record.error(
+                f'key "{record.id("key")}" has "answer_id" {gold}, which is not among its {len(given)} '
+                "options; count them from 0."
+            )
+        faults = {
+            "answer_text_differs": record.optional_text("answer") not in (None, given[gold]),
+            "extra_option": record.optional_text(f"answer_choice_{SHOWN_CHOICES}"),
+        }
+        yield Question(
+            id=record.id("key"),
+            task=record.text("category"),
+            difficulty=record.integer("difficulty"),
+            question=record.text("question"),
+            choices=tuple(given),
+            answer=LETTERS[gold],
+            videos=(VideoRef(_video(record)),),
+            flags=tuple(flag for flag, found in faults.items() if found),
+            place=record.place,
+        )
+
+
+def _video(record: Record) -> str:
+    return f"{record.text('video_id')}.mp4"
+
+
+def ask(question: Question) -> list[str]:
+    return [PROMPT.format(question=question.question, options=", ".join(lettered(question.choices, ": ")))]
+
+
+def official(response: str) -> str | None:
+    """The last standalone letter in the last answer tag, or failing that in ever wider parts of the text."""
+    # An unclosed tag matches to the end, so that a run of them is read once.
+    tagged = [text for text, closed in re.findall(r"(?s)<answer>(.*?)(?:(</answer>)|\Z)", response) if closed]
+    candidates = (
+        tagged[-1:]
+        or re.findall(r"(?i)Answer[:\s]*([A-E])\b", response)[:1]
+        or re.findall(r"\b[A-E]\b", response)[-1:]
+        or [response]
+    )
+    letters: list[str] = re.findall(r"\b[A-E]\b", candidates[0].upper())
+    return letters[-1] if letters else None
+
+
+def read_results(records: Sequence[Record]) -> Iterator[Entry]:
+    for record in records:
+        options = record.optional_text("Options")
+        response = _response(record)
+        failed = response is not None and response.startswith("ERROR:")
+        yield Entry(
+            place=record.place,
+            id=record.id("key"),
+            prediction=Prediction(response, error=response if failed else None),
+            videos=(_video(record),) if record.get("video_id") else None,
+            question=record.optional_text("Question"),
+            choices=unpack(options, ":") if options else None,
+            answer=record.optional_text("GT"),
+        )
+
+
+def _response(record: Record) -> str | None:
+    if attempts := record.texts("All Responses"):
+        return attempts[-1]
+    # Older files keep only what the runner extracted.
+    return record.optional_text("all_response", "Predicted Answer")
+
+
+BENCHMARK = Benchmark(
+    title="PerceptionComp",
+    summary="Five-choice questions that each need several moments of one video, at three difficulties.",
+    source=Source(
+        repo_id="hrinnnn/PerceptionComp",
+        annotations=("questions.json", "benchmark/annotations/1-1114.json"),
+        video_folders=("data", "benchmark/videos"),
+    ),
+    read=read,
+    frames=FrameProtocol(64, "floor", ShortSide(720), jpeg_quality=85),
+    prompt=Prompt(ask=ask, label=None),
+    rules={"official": letter_rule(official)},
+    results=ResultFormat(("key", "Predicted Answer"), read_results),
+    tasks=dict.fromkeys(("outdoor tour", "shopping", "sport", "home tour", "variety show", "movie", "game")),
+    unit=Unit("video", lambda question: question.videos[0].path if question.videos else question.id),
+    error_types=(
+        "spatial understanding",
+        "static feature perception",
+        "dynamic feature perception",
+        "counting",
+        "incomplete reasoning",
+    ),
+    homepage="https://github.com/hrinnnn/PerceptionComp",
+    citation="""@misc{perceptioncomp,
+  title = {PerceptionComp: A Video Benchmark for Complex Perception-Centric Reasoning},
+  eprint = {2603.26653},
+  archivePrefix = {arXiv},
+  year = {2026}
+}""",
+)

@@ -1,0 +1,224 @@
+"""VideoMemBench: conversations about one video, in which later turns depend on earlier ones.
+
+The prompt strings are its authors'.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from multivideo_bench.benchmark import BY_DIALOGUE, Benchmark, Licence, Prompt, ResultFormat, Source
+from multivideo_bench.errors import quoted
+from multivideo_bench.files.jsonfile import read_records
+from multivideo_bench.records import Record, as_id, fold
+from multivideo_bench.schema import LETTERS, Dependency, EdgeType, Evidence, Kind, Question, VideoRef
+from multivideo_bench.scoring.grading import Reading
+from multivideo_bench.scoring.metrics import CHAIN_METRICS
+from multivideo_bench.scoring.options import lettered
+from multivideo_bench.scoring.predictions import Entry, Prediction
+from multivideo_bench.video.protocol import FrameProtocol, Thumbnail
+
+SYSTEM = "You are an intelligent assistant.\nAnswer the question concisely based on the video.\n"
+BOX = "The final answer MUST BE put in \\boxed{}."
+LETTER_ONLY = "For this multiple-choice question, put ONLY the option letter (e.g. A) inside the box."
+
+KINDS: dict[str, Kind] = {
+    "multi_choice_question": "choice",
+    "open_structured": "open",
+    "true_or_false_question": "boolean",
+}
+EDGE_TYPES: dict[str, EdgeType] = {"answer": "answer", "episodic": "episodic", "referent": "episodic"}
+
+
+def read(path: Path) -> Iterator[Question]:
+    first_places: dict[str, str] = {}
+    for video in read_records(path):
+        dialogue = video.id("video_id")
+        if (first := first_places.setdefault(dialogue, video.place)) != video.place:
+            raise video.error(f"video_id {quoted(dialogue)} appears again (first at {first}); keep one.")
+        if not (turns := video.records("dialogue")):
+            raise video.error('field "dialogue" holds no turn; fill it in or remove the line.')
+        for turn in turns:
+            yield _turn(dialogue, video.text("video_name"), turn)
+
+
+def _turn(dialogue: str, video: str, turn: Record) -> Question:
+    task = fold(turn.text("type"))
+    if task not in KINDS:
+        raise turn.error(f'field "type" holds {quoted(task)}; use one of: {", ".join(KINDS)}.')
+    choices = () if KINDS[task] == "open" else _choices(turn)
+    kind = "choice" if choices else KINDS[task]
+    references = () if kind == "choice" else _references(turn)
+    answer = (turn.optional_text("answer") or "").strip()
+    return Question(
+        id=f"{dialogue}/{turn.id('turn_id')}",
+        task=task,
+        kind=kind,
+        question=turn.text("question"),
+        choices=choices,
+        answer=answer.upper() if kind == "choice" else answer or references[0],
+        accepted_answers=references,
+        videos=(VideoRef(video),),
+        dialogue_id=dialogue,
+        depends_on=_parents(dialogue, turn.child("dependency")),
+        evidence=tuple(
+            Evidence(at.seconds("t_start"), at.seconds("t_end")) for at in turn.records("evidence")
+        ),
+        place=turn.place,
+    )
+
+
+def _choices(turn: Record) -> tuple[str, ...]:
+    if not turn.get("options"):
+        return ()
+    options = turn.child("options")
+    letters = LETTERS[: len(options.fields)]
+    if not all(letter in options for letter in letters):
+        raise options.error(
+            f"the letters {', '.join(options.fields)} have a gap; run them from A without one."
+        )
+    return tuple(options.optional_text(letter) or "" for letter in letters)
+
+
+def _references(turn: Record) -> tuple[str, ...]:
+    texts = [
+        *turn.texts("acceptable_answers"),
+        turn.optional_text("reference_answer"),
+        turn.optional_text("answer"),
+    ]
+    references = tuple(dict.fromkeys(text.strip() for text in texts if text and text.strip()))
+    if not references:
+        raise turn.error('has no reference; fill in "answer", "reference_answer" or "acceptable_answers".')
+    return references
+
+
+def _parents(dialogue: str, dependency: Record) -> tuple[Dependency, ...]:
+    parents = list(map(as_id, dependency.texts("depends_on")))
+    types = {as_id(parent): fold(name) for parent, name in dependency.child("dep_type").fields.items()}
+    if set(parents) != set(types):
+        raise dependency.error('"depends_on" and "dep_type" name different turns; make them agree.')
+    for name in types.values():
+        if name not in EDGE_TYPES:
+            raise dependency.error(f'"dep_type" holds {quoted(name)}; use "answer" or "episodic".')
+    return tuple(Dependency(f"{dialogue}/{parent}", EDGE_TYPES[types[parent]]) for parent in parents)
+
+
+def ask(question: Question) -> list[str]:
+    if question.kind != "choice":
+        return [f"{question.question}\n\n{BOX}"]
+    return ["\n\n".join([question.question, "\n".join(lettered(question.choices)), f"{BOX} {LETTER_ONLY}"])]
+
+
+def frame_label(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"<{hours:02}:{minutes:02}:{seconds:02}>" if hours else f"<{minutes:02}:{seconds:02}>"
+
+
+def official(response: str, question: Question) -> Reading:
+    if question.kind == "choice":
+        letter = _letter(response)
+        return Reading(letter, letter == question.answer)
+    if question.kind == "boolean":
+        said, gold = _truth(response), _truth(question.references[0])
+        if said is not None and gold is not None:
+            return Reading(str(said), said == gold)
+    return Reading(None, None)
+
+
+def _letter(response: str) -> str | None:
+    for pattern, text in (
+        (r"\\boxed\{\s*([A-H])\s*\}", response),
+        (r"\A\s*([A-H])\s*\Z", _json_answer(response)),
+        (r"[\"']([A-H])[\"']", response),
+        (r"\b([A-H])\b", response),
+    ):
+        if found := re.search(pattern, text, re.IGNORECASE):
+            return found[1].upper()
+    return None
+
+
+def _json_answer(response: str) -> str:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(response)
+        if isinstance(value, dict):
+            value = next((value[key] for key in ("answer", "pred", "choice") if key in value), None)
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        return value if isinstance(value, str) else ""
+    return ""
+
+
+def _truth(text: str) -> bool | None:
+    _, boxed, rest = text.rpartition("\\boxed{")
+    scope = rest.partition("}")[0] if boxed and "}" in rest else text[-200:]
+    words = re.findall(r"\b(?:true|false|yes|no)\b", scope.lower())
+    return words[-1] in ("true", "yes") if words else None
+
+
+def read_results(records: Sequence[Record]) -> Iterator[Entry]:
+    """The last attempt at each video counts. A failed one names the dialogue, and so fails all its turns."""
+    for record in records:
+        if record.get("run_id") != records[0].get("run_id"):
+            raise record.error(
+                f"run_id {quoted(record.get('run_id'))} follows {quoted(records[0].get('run_id'))}; "
+                "keep one run per file."
+            )
+    for dialogue, attempt in {record.id("video_id"): record for record in records}.items():
+        video = attempt.optional_text("video_name")
+        for place, row_id, prediction in _attempt(dialogue, attempt):
+            yield Entry(
+                place=place,
+                id=row_id,
+                prediction=prediction,
+                model=attempt.optional_text("model"),
+                judge=attempt.optional_text("judge_model"),
+                videos=(video,) if video else None,
+            )
+
+
+def _attempt(dialogue: str, attempt: Record) -> Iterator[tuple[str, str, Prediction]]:
+    if attempt.truth("ok") is False:
+        yield (
+            attempt.place,
+            dialogue,
+            Prediction(None, error=attempt.optional_text("error") or "attempt failed"),
+        )
+        return
+    for turn in attempt.records("per_turn"):
+        prediction = Prediction(turn.optional_text("pred"), correct=turn.truth("correct"))
+        yield turn.place, f"{dialogue}/{turn.id('turn_id')}", prediction
+
+
+BENCHMARK = Benchmark(
+    title="VideoMemBench",
+    summary="Conversations about one long video, in which later turns build on earlier answers or scenes.",
+    source=Source(
+        repo_id="VideoMemBench/data", annotations=("annotations.jsonl",), video_folders=("videos",)
+    ),
+    read=read,
+    frames=FrameProtocol(128, "round", Thumbnail(512), jpeg_quality=75),
+    prompt=Prompt(
+        ask=ask,
+        system=SYSTEM,
+        label=None,
+        frame_label=frame_label,
+        generation={"temperature": 0, "max_tokens": 2048},
+    ),
+    rules={"official": official},
+    results=ResultFormat(("video_id", "ok"), read_results),
+    tasks=dict.fromkeys(KINDS),
+    metrics=CHAIN_METRICS,
+    unit=BY_DIALOGUE,
+    licence=Licence(id="other", terms="Non-commercial use only; the authors forbid redistribution."),
+    homepage="https://github.com/Oliiveralien/VideoMemBench",
+    citation="""@misc{videomembench,
+  title = {VideoMemBench},
+  author = {{The VideoMemBench authors}},
+  eprint = {2610.40131},
+  archivePrefix = {arXiv},
+  year = {2026}
+}""",
+)

@@ -1,0 +1,214 @@
+"""What a loading script declares, and how scripts are found."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from multivideo_bench.errors import InputError, some, unknown
+from multivideo_bench.files.paths import StrPath, bundled
+from multivideo_bench.files.reading import opened
+from multivideo_bench.records import Record, fold
+from multivideo_bench.schema import Question, short_hash
+from multivideo_bench.scoring.grading import Rule, robust
+from multivideo_bench.scoring.metrics import ACCURACY, CHAIN_METRICS
+from multivideo_bench.scoring.options import lettered
+from multivideo_bench.scoring.predictions import Entry
+from multivideo_bench.video.protocol import FrameProtocol
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where a benchmark's files lie, below its Hub repository or a local copy.
+
+    `annotations` and `video_folders` list every accepted layout, the Hub's first. `archive` names a zip
+    that holds the videos on the Hub. `generate` fills a folder, for a benchmark that makes its own files.
+    """
+
+    annotations: tuple[str, ...]
+    video_folders: tuple[str, ...] = ("",)
+    repo_id: str | None = None
+    revision: str = "main"
+    archive: str | None = None
+    generate: Callable[[Path], None] | None = None
+
+
+def plain_ask(question: Question) -> list[str]:
+    """The wording for a benchmark that prescribes none."""
+    instruction = {
+        "choice": "Answer with the letter of the right option.",
+        "boolean": "Answer yes or no.",
+        "open": "Answer in a few words.",
+    }[question.kind]
+    return ["\n".join([question.question, *lettered(question.choices), instruction])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    """The text around the frames. `ask` gives the text parts that follow the videos.
+
+    `label` precedes each video. The preset `official` uses `official_label` instead, or draws the two
+    `title_cards` as pictures around it; these may hold `{number}` and `{path}`. `frame_label` words a
+    frame's time. `generation` holds the authors' decoding arguments, by OpenAI's names.
+    """
+
+    ask: Callable[[Question], Sequence[str]] = plain_ask
+    system: str | None = None
+    label: str | None = "[Video {number}]"
+    official_label: str | None = None
+    title_cards: tuple[str, str] | None = None
+    frame_label: Callable[[float], str] | None = None
+    generation: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ResultFormat:
+    """The authors' result files: the fields by which their first record is known, and their reader."""
+
+    fields: tuple[str, ...]
+    read: Callable[[Sequence[Record]], Iterable[Entry]]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What error bars resample: rows with the same `key` are not independent."""
+
+    name: str
+    key: Callable[[Question], str]
+
+
+BY_QUESTION = Unit("question", lambda question: question.id)
+BY_DIALOGUE = Unit("dialogue", lambda question: question.dialogue_id or question.id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Licence:
+    """`id` is the Hub's name for it. `redistributable` covers the rows and the frames."""
+
+    id: str = "unknown"
+    terms: str = "The authors state no licence."
+    redistributable: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Benchmark:
+    """All that one benchmark's authors decided. A loading script assigns one to `BENCHMARK`.
+
+    `tasks` maps each task, in the paper's column order, to its group. `metrics` and `unit` follow
+    from the rows unless given. `error_types` are the classes into which a judge may sort wrong answers.
+    `name` and `script` come from the script's file.
+    """
+
+    title: str
+    source: Source
+    read: Callable[[Path], Iterable[Question]]
+    summary: str = ""
+    frames: FrameProtocol = field(default_factory=lambda: FrameProtocol(32))
+    prompt: Prompt = field(default_factory=Prompt)
+    rules: Mapping[str, Rule] = field(default_factory=lambda: {"official": robust})
+    results: ResultFormat | None = None
+    tasks: Mapping[str, str | None] = field(default_factory=dict)
+    metrics: tuple[str, ...] | None = None
+    unit: Unit | None = None
+    error_types: tuple[str, ...] = ()
+    licence: Licence = field(default_factory=Licence)
+    homepage: str = ""
+    citation: str = ""
+    name: str = ""
+    script: Path | None = None
+
+    def rule(self, name: str) -> Rule:
+        rules = {"robust": robust, **self.rules}
+        if name in rules:
+            return rules[name]
+        if self.script is None:
+            raise InputError(
+                f'the rule "{name}" belongs to a benchmark, and the rows name none that is known; '
+                "pass benchmark= with its name or its script's path."
+            )
+        raise unknown("rule", name, rules)
+
+    def metric_names(self, questions: Sequence[Question]) -> tuple[str, ...]:
+        chained = any(question.depends_on for question in questions)
+        return self.metrics or ACCURACY + (CHAIN_METRICS if chained else ())
+
+    def unit_for(self, questions: Sequence[Question]) -> Unit:
+        dialogues = any(question.dialogue_id for question in questions)
+        return self.unit or (BY_DIALOGUE if dialogues else BY_QUESTION)
+
+
+_users_scripts: dict[str, Benchmark] = {}
+
+
+@cache
+def names() -> tuple[str, ...]:
+    return tuple(sorted(script.stem for script in bundled("builders").glob("*.py")))
+
+
+def find(name: StrPath) -> Benchmark:
+    """A bundled benchmark by its name, or any by its script's path."""
+    if str(name).endswith(".py"):
+        found = _load(Path(name).expanduser().resolve())
+        return _remember(found)
+    for known in names():
+        if fold(str(name)).replace("_", "") == known.replace("_", ""):
+            return _bundled(known)
+    if str(name) in _users_scripts:
+        return _users_scripts[str(name)]
+    raise unknown("benchmark", name, names())
+
+
+def benchmark_of(questions: Sequence[Question], name: StrPath | None = None) -> Benchmark:
+    """The benchmark whose rules apply: the one named, else the rows' own, else one with no rules."""
+    if name is not None:
+        return find(name)
+    named = sorted({question.benchmark for question in questions})
+    if len(named) > 1:
+        raise InputError(f"the rows mix benchmarks ({some(named)}); pass one benchmark's rows at a time.")
+    # Rows are data: they may name a script that is loaded already, but never cause one to be run.
+    own = named[0] if named else ""
+    if own in names() or own in _users_scripts:
+        return find(own)
+    own = own or "custom"
+    return Benchmark(name=own, title=own, source=Source(annotations=()), read=lambda path: (), rules={})
+
+
+def _remember(found: Benchmark) -> Benchmark:
+    """Let rows that were loaded through a user's script find it again by its name."""
+    if found.name not in names():
+        _users_scripts[found.name] = found
+    elif found.script != _bundled(found.name).script:
+        _logger.warning(
+            "%s has a bundled benchmark's name: rename it, or pass benchmark= wherever its rows are used.",
+            found.script,
+        )
+    return found
+
+
+@cache
+def _bundled(name: str) -> Benchmark:
+    return _load(bundled("builders") / f"{name}.py")
+
+
+def _load(script: Path) -> Benchmark:
+    with opened(script) as file:
+        source = file.read()
+    module = ModuleType(f"_multivideo_bench_script_{short_hash(str(script))}")
+    module.__file__ = str(script)
+    sys.modules[module.__name__] = module  # dataclasses look their module up there
+    try:
+        exec(compile(source, script, "exec"), module.__dict__)
+    except Exception as error:
+        lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == str(script)]
+        place = f"{script} line {lines[-1]}" if lines else script
+        raise InputError(f"{place}: {type(error).__name__}: {error}; mend the script.") from error
+    declared = getattr(module, "BENCHMARK", None)
+    if not isinstance(declared, Benchmark):
+        raise InputError(f"{script}: defines no BENCHMARK; add `BENCHMARK = Benchmark(...)`.")
+    return replace(declared, name=script.stem, script=script, rules={"official": robust, **declared.rules})
