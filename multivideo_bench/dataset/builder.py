@@ -1,0 +1,73 @@
+"""A benchmark as a `datasets` split, directly or through the builder that `load_dataset` runs."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import datasets
+
+from multivideo_bench.benchmark import find, names
+from multivideo_bench.dataset.features import FEATURES
+from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.probing import with_video_facts
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.version import __version__
+
+_LOAD_ARGUMENTS = ("data_dir", "video_dir", "num_frames", "download_videos")
+
+
+def load(
+    name: StrPath,
+    data_dir: StrPath | None = None,
+    *,
+    video_dir: StrPath | None = None,
+    num_frames: int | None = None,
+    download_videos: bool = False,
+) -> datasets.Dataset:
+    """A benchmark's `test` split, by its name or its loading script's path."""
+    rows = _rows(name, data_dir, video_dir, num_frames, download_videos)
+    return datasets.Dataset.from_list(rows, features=FEATURES, split=datasets.Split.TEST)
+
+
+def _rows(
+    name: StrPath,
+    data_dir: StrPath | None = None,
+    video_dir: StrPath | None = None,
+    num_frames: int | None = None,
+    download_videos: bool = False,
+) -> list[dict[str, Any]]:
+    location = Location(find(name), data_dir, video_dir)
+    protocol = location.benchmark.frames.overridden(num_frames=num_frames)
+    if download_videos:
+        from multivideo_bench.dataset.download import download_everything
+
+        download_everything(location)
+    return [question.to_row() for question in with_video_facts(read_questions(location), location, protocol)]
+
+
+class MultivideoBench(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
+    """Reads the rows first and files the cache under their digest, so that it cannot be stale."""
+
+    def __init__(self, *, config_name: StrPath | None = None, **arguments: Any) -> None:
+        if config_name is None:
+            raise InputError(f'name a benchmark after "multivideo_bench": one of {", ".join(names())}.')
+        self._rows = _rows(
+            config_name, **{key: arguments.pop(key) for key in _LOAD_ARGUMENTS if key in arguments}
+        )
+        name = self._rows[0]["benchmark"]
+        # With no list to check against, `datasets` accepts the name of a user's script too.
+        self.BUILDER_CONFIGS: list[datasets.BuilderConfig] = []
+        arguments["hash"] = hashlib.sha256(json.dumps([__version__, self._rows]).encode()).hexdigest()[:16]
+        super().__init__(config_name=name, **arguments)
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(features=FEATURES)
+
+    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator(datasets.Split.TEST)]
+
+    def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        yield from enumerate(self._rows)

@@ -1,0 +1,37 @@
+"""Faults in rows that can still be asked. They are marked, never dropped."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from multivideo_bench.schema import Question
+
+_VIDEO_NUMBER = re.compile(r"\bvideo\s?(\d{1,3})\b", re.IGNORECASE)
+
+
+def _repeated_options(question: Question) -> bool:
+    return len({" ".join(choice.casefold().split()) for choice in question.choices}) < len(question.choices)
+
+
+def _names_missing_video(question: Question) -> bool:
+    numbers = _VIDEO_NUMBER.findall("\n".join(question.choices))
+    return any(int(number) > len(question.videos) for number in numbers)
+
+
+_CHECKS: dict[str, Callable[[Question], bool]] = {
+    "repeated_options": _repeated_options,
+    "empty_option": lambda question: not all(choice.strip() for choice in question.choices),
+    "option_names_missing_video": _names_missing_video,
+    "evidence_ends_before_start": lambda question: any(at.end_s < at.start_s for at in question.evidence),
+}
+
+
+def with_flags(questions: Iterable[Question]) -> Iterator[Question]:
+    asked = set()
+    for question in questions:
+        flags = [name for name, found in _CHECKS.items() if found(question)]
+        # The same words in a later turn of a dialogue ask something else.
+        content = (question.videos, question.question, question.choices, question.dialogue_id, question.turn)
+        if content in asked:
+            flags.append("duplicate_question")
+        asked.add(content)
+        yield question.flagged(*flags)

@@ -1,0 +1,42 @@
+"""From an annotation file to checked and flagged questions."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.dataset.checks import check
+from multivideo_bench.dataset.flags import with_flags
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.errors import InputError
+from multivideo_bench.schema import Question
+
+
+def read_questions(location: Location) -> list[Question]:
+    """Every row, in upstream order. No video is opened."""
+    path = location.annotations()
+    questions = list(_completed(location.benchmark, location.benchmark.read(path)))
+    if not questions:
+        raise InputError(f"{path}: holds no question; check that it is the right file.")
+    check(questions)
+    return list(with_flags(questions))
+
+
+def video_paths(questions: Iterable[Question]) -> list[str]:
+    """The distinct videos of some rows, in order of first use."""
+    return list(dict.fromkeys(video.path for question in questions for video in question.videos))
+
+
+def _completed(benchmark: Benchmark, questions: Iterable[Question]) -> Iterator[Question]:
+    """Fill in what a script's reader need not repeat on each row."""
+    turns: Counter[str | None] = Counter()
+    for question in questions:
+        turns[question.dialogue_id] += 1
+        counted = None if question.dialogue_id is None else turns[question.dialogue_id]
+        yield replace(
+            question,
+            benchmark=benchmark.name,
+            group=question.group or benchmark.tasks.get(question.task or ""),
+            turn=counted if question.turn is None else question.turn,
+            accepted_answers=() if question.kind == "choice" else question.references,
+        )

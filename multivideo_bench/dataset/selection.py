@@ -1,0 +1,102 @@
+"""The one way to take some of a benchmark's rows. A dialogue is taken whole or not at all."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from multivideo_bench.errors import InputError, unknown
+from multivideo_bench.records import as_id, fold
+from multivideo_bench.schema import Question, by_dialogue
+
+_Group = list[Question]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Applied in the order of its fields. Shard N of N is shard 0, so an array may count from 0 or from 1."""
+
+    tasks: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    sample: int | None = None
+    limit: int | None = None
+    shard: tuple[int, int] | None = None
+    seed: int = 0
+
+    def apply(self, questions: Sequence[Question]) -> list[Question]:
+        groups = by_dialogue(questions)
+        if self.tasks:
+            known = [name for row in questions for name in (row.task, row.group, row.subtask) if name]
+            tasks = _chosen("task", self.tasks, known, fold)
+            groups = _having(groups, lambda row: not tasks.isdisjoint((row.task, row.group, row.subtask)))
+        if self.ids:
+            known = [name for row in questions for name in (row.id, row.dialogue_id) if name]
+            ids = _chosen("id", self.ids, known, as_id)
+            groups = _having(groups, lambda row: row.id in ids or row.dialogue_id in ids)
+        if self.sample is not None:
+            groups = _first(_stratified(groups, self.seed), self.sample)
+            groups = by_dialogue(_in_order(questions, groups))
+        if self.limit is not None:
+            groups = _first(groups, self.limit)
+        if self.shard:
+            index, count = self.shard
+            groups = groups[(index - 1) % count :: count]
+        if not groups:
+            raise InputError("the selection holds no row; loosen --task, --ids or --shard.")
+        return _in_order(questions, groups)
+
+
+def without_flagged(questions: Sequence[Question]) -> list[Question]:
+    """Leave out flagged rows, and with them the rest of their dialogues."""
+    clean = [group for group in by_dialogue(questions) if not any(row.flags for row in group)]
+    return _in_order(questions, clean)
+
+
+def with_ancestors(questions: Sequence[Question], ids: Iterable[str]) -> list[Question]:
+    """The rows with these ids, and the turns that they depend on."""
+    by_id = {question.id: question for question in questions}
+    kept: set[str] = set()
+    waiting = [name for name in ids if name in by_id]
+    while waiting:
+        if (name := waiting.pop()) in by_id and name not in kept:
+            kept.add(name)
+            waiting.extend(edge.id for edge in by_id[name].depends_on)
+    return [question for question in questions if question.id in kept]
+
+
+def _chosen(what: str, typed: Iterable[str], known: Sequence[str], key: Callable[[str], str]) -> set[str]:
+    wanted = {key(name): name for name in typed}
+    available = set(map(key, known))
+    for folded, name in wanted.items():
+        if folded not in available:
+            raise unknown(what, name, known)
+    return {name for name in known if key(name) in wanted}
+
+
+def _having(groups: list[_Group], wanted: Callable[[Question], bool]) -> list[_Group]:
+    return [group for group in groups if any(map(wanted, group))]
+
+
+def _first(groups: list[_Group], rows: int) -> list[_Group]:
+    """The fewest leading groups that hold this many rows."""
+    for taken, group in enumerate(groups):
+        if rows <= 0:
+            return groups[:taken]
+        rows -= len(group)
+    return groups
+
+
+def _stratified(groups: list[_Group], seed: int) -> list[_Group]:
+    """A random order in which every prefix has the tasks in proportion, so samples of one seed are nested."""
+    strata: dict[str, list[_Group]] = {}
+    for group in groups:
+        strata.setdefault(group[0].task or "", []).append(group)
+    ranked = []
+    for task, members in strata.items():
+        random.Random(f"{seed}/{task}").shuffle(members)
+        ranked += [((rank + 0.5) / len(members), task, group) for rank, group in enumerate(members)]
+    return [group for *_, group in sorted(ranked, key=lambda item: item[:2])]
+
+
+def _in_order(questions: Sequence[Question], groups: Iterable[_Group]) -> list[Question]:
+    ids = {row.id for group in groups for row in group}
+    return [question for question in questions if question.id in ids]

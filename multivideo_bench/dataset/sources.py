@@ -1,0 +1,78 @@
+"""Where a benchmark's annotations and videos are: in a local copy, made on demand, or on the Hub."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import DATA_VARIABLE, StrPath, cache_root, inside
+from multivideo_bench.files.writing import cannot_write
+from multivideo_bench.version import __version__
+
+
+@dataclass(frozen=True)
+class Location:
+    """A benchmark and the folders that the user gave for it. Creating one touches no file."""
+
+    benchmark: Benchmark
+    data_dir: StrPath | None = None
+    video_dir: StrPath | None = None
+
+    @property
+    def folder(self) -> Path:
+        """The local copy in the upstream layout, which is also where downloads go."""
+        if self.data_dir:
+            given = Path(self.data_dir).expanduser()
+            return given.parent if given.is_file() else given
+        if self.benchmark.source.generate:
+            return cache_root() / "data" / f"{self.benchmark.name}-{__version__}"
+        return Path(os.environ.get(DATA_VARIABLE) or cache_root() / "data").expanduser() / self.benchmark.name
+
+    def local_annotations(self) -> Path | None:
+        given = [Path(self.data_dir).expanduser()] if self.data_dir else []
+        layouts = [self.folder / name for name in self.benchmark.source.annotations]
+        return next((path for path in given + layouts if path.is_file()), None)
+
+    def annotations(self) -> Path:
+        """The annotation file. Without a local copy it comes from the Hub, or from the Hub's cache."""
+        source = self.benchmark.source
+        self._generate()
+        if local := self.local_annotations():
+            return local
+        if source.repo_id and not self.data_dir:
+            from multivideo_bench.dataset.upstream import fetch_annotations
+
+            return fetch_annotations(self.benchmark)
+        wanted = " or ".join(source.annotations)
+        problem = f"{self.folder}: holds no {wanted}" if self.data_dir else f"{self.benchmark.name} is local"
+        raise InputError(f"{problem}; pass the folder that holds {wanted} as data_dir (--data-dir).")
+
+    def video(self, relative: str) -> Path:
+        """A row's video, in whichever accepted layout has it; if none has, where a download would put it."""
+        self._generate()
+        layouts = self.benchmark.source.video_folders
+        base = Path(self.video_dir).expanduser() if self.video_dir else self.folder
+        folders = ("", *layouts) if self.video_dir else (*layouts, "")
+        candidates = [inside(base / folder, relative) for folder in dict.fromkeys(folders)]
+        return next(filter(os.path.isfile, candidates), candidates[0])
+
+    def video_name(self, relative: str) -> str:
+        """What the frame cache knows a video by on a machine that lacks the file."""
+        return f"{self.benchmark.name}/{relative}"
+
+    def _generate(self) -> None:
+        generate, folder = self.benchmark.source.generate, self.folder
+        if not generate or self.data_dir or folder.is_dir():
+            return
+        from filelock import FileLock
+
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                if not folder.is_dir():
+                    generate(Path(scratch, "new"))
+                    Path(scratch, "new").rename(folder)
+        except OSError as error:
+            raise cannot_write(folder, error) from error
