@@ -1,0 +1,78 @@
+"""The `multivideo-bench` command. Each verb is the function `command` of the module named after it."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from multivideo_bench.cli.options import with_groups
+from multivideo_bench.cli.output import plain
+from multivideo_bench.errors import InputError
+from multivideo_bench.version import __version__
+
+VERBS = (
+    *("demo", "list", "score", "baseline"),
+    *("download", "frames"),
+    *("requests", "run", "judge"),
+    *("compare", "audit", "report"),
+    *("export", "publish"),
+    *("build", "check", "complexity"),
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    logger, handler = logging.getLogger("multivideo_bench"), logging.StreamHandler()
+    handler.setFormatter(_WarningFormatter())
+    logger.addHandler(handler)
+    try:
+        _app(arguments[0] if arguments else None)(arguments, prog_name="multivideo-bench")
+    except (InputError, OSError) as error:
+        print(f"error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        logger.removeHandler(handler)
+
+
+def _app(first: str | None) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_root)
+    # Loading only the verb that was asked for keeps start-up short.
+    for verb in [first] if first in VERBS else VERBS:
+        try:  # TEMPORARY
+            module = importlib.import_module(f"multivideo_bench.cli.{verb}")
+        except ModuleNotFoundError:
+            continue
+        app.command(verb)(with_groups(module.command))
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Load, run and score video benchmarks whose questions span several videos, moments or turns.
+
+    Start with `multivideo-bench demo`. `multivideo-bench VERB --help` has an example of each verb.
+    """
+
+
+class _WarningFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"warning: {plain(record.getMessage())}"

@@ -1,0 +1,139 @@
+"""Flags that several verbs share, declared once so that they mean the same everywhere."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from multivideo_bench.benchmark import Benchmark, find
+from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.selection import Selection
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.files.paths import CACHE_VARIABLE, DATA_VARIABLE
+from multivideo_bench.files.reading import read_text
+from multivideo_bench.schema import Question
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON on stdout.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
+Seed = Annotated[int, Option(min=0, help="Seed of everything random.")]
+Workers = Annotated[int | None, Option(min=1, help="How many jobs to run at once.")]
+CacheDir = Annotated[
+    Path | None,
+    Option(metavar="DIR", help=f"The frame cache. Default: ${CACHE_VARIABLE}, else the user's cache."),
+]
+DataDir = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help=f"A local copy in the upstream layout. Default: ${DATA_VARIABLE}/BENCHMARK, else the Hub.",
+    ),
+]
+VideoDir = Annotated[
+    Path | None, Option(metavar="DIR", help="Where the videos lie, if not in the data folder.")
+]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer each parameter whose type is a dataclass as that class's fields."""
+    parameters = inspect.signature(command).parameters
+    groups = {name: given.annotation for name, given in parameters.items() if is_dataclass(given.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
+    flat = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for name, given in parameters.items()
+        for parameter in (fields[name].values() if name in groups else [given])
+    ]
+
+    @functools.wraps(command)
+    def grouped(**values: Any) -> None:
+        for name in groups:
+            values[name] = parameters[name].annotation(**{field: values.pop(field) for field in fields[name]})
+        command(**values)
+
+    grouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    grouped.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return grouped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subset:
+    """Which rows a verb works on."""
+
+    task: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Only this task, group or subtask. Repeat it, or use commas."),
+    ] = None
+    ids: Annotated[
+        list[str] | None,
+        Option("--ids", metavar="IDS", help="Only these ids, with commas; or @FILE, one per line."),
+    ] = None
+    sample: Annotated[int | None, Option(min=1, metavar="N", help="N random rows, stratified by task.")] = (
+        None
+    )
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="The first N rows.")] = None
+    shard: Annotated[str | None, Option(metavar="I/N", help="One of N parts; count I from 0 or from 1.")] = (
+        None
+    )
+    seed: Seed = 0
+
+    def selection(self) -> Selection:
+        return Selection(
+            tasks=_listed(self.task or []),
+            ids=_listed(self.ids or []),
+            sample=self.sample,
+            limit=self.limit,
+            shard=None if self.shard is None else _shard(self.shard),
+            seed=self.seed,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows(Subset):
+    """A benchmark, where it lies, and which of its rows a verb works on."""
+
+    name: Annotated[
+        str, Argument(metavar="BENCHMARK", help="A name from `list`, or a loading script's path.")
+    ]
+    data_dir: DataDir = None
+    video_dir: VideoDir = None
+
+    @functools.cached_property
+    def benchmark(self) -> Benchmark:
+        return find(self.name)
+
+    @property
+    def location(self) -> Location:
+        return Location(self.benchmark, self.data_dir, self.video_dir)
+
+    @functools.cached_property
+    def all(self) -> list[Question]:
+        return read_questions(self.location)
+
+    @functools.cached_property
+    def selected(self) -> list[Question]:
+        return self.selection().apply(self.all)
+
+
+def _listed(values: Sequence[str]) -> tuple[str, ...]:
+    items = [
+        item.strip()
+        for value in values
+        for item in (read_text(Path(value[1:])).splitlines() if value.startswith("@") else value.split(","))
+        if item.strip()
+    ]
+    if values and not items:
+        raise InputError("--task or --ids is empty; name at least one, or leave the flag out.")
+    return tuple(items)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*([1-9]\d{0,8})\s*", text)
+    if not found or int(found[1]) > int(found[2]):
+        raise InputError(f"--shard is {quoted(text)}; write I/N with I at most N, such as 3/8.")
+    return int(found[1]), int(found[2])

@@ -1,0 +1,56 @@
+"""What a benchmark's rows give to someone who guesses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.reports.slices import slices
+from multivideo_bench.reports.tables import Table, percent, span
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.chance import accuracy_range, best_letter, chance, guess_range
+from multivideo_bench.scoring.metrics import ACCURACY
+
+
+def baseline(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, Any]:
+    names = benchmark.metric_names(questions)
+    tasks = slices(benchmark, questions).get("task", {})
+    by_task = {task: _cell([questions[row] for row in positions]) for task, positions in tasks.items()}
+    return {
+        "benchmark": benchmark.name,
+        "n": len(questions),
+        "chance": chance(names, questions),
+        "range": guess_range(names, questions),
+        "best_letter": _best_letter(questions),
+        "by": {"task": by_task},
+    }
+
+
+def baseline_table(result: dict[str, Any]) -> Table:
+    def letter(best: dict[str, Any]) -> str:
+        return f"{best['letter']}: {percent(best['accuracy'])}" if best["letter"] else ""
+
+    rows = [
+        [name, "", percent(value), span(result["range"][name]), ""]
+        for name, value in result["chance"].items()
+    ]
+    rows[0][1], rows[0][-1] = f"{result['n']:,}", letter(result["best_letter"])
+    by_task = [
+        [task, f"{cell['n']:,}", percent(cell["chance"]), span(cell["range"]), letter(cell["best_letter"])]
+        for task, cell in result["by"]["task"].items()
+    ]
+    header = ["", "n", "chance", "95% of guessers", "best constant letter"]
+    return Table(f"Guessing on {result['benchmark']}", header, [rows, by_task])
+
+
+def _cell(questions: Sequence[Question]) -> dict[str, Any]:
+    return {
+        "n": len(questions),
+        "chance": chance(ACCURACY, questions)["accuracy"],
+        "range": accuracy_range(questions),
+        "best_letter": _best_letter(questions),
+    }
+
+
+def _best_letter(questions: Sequence[Question]) -> dict[str, Any]:
+    letter, accuracy = best_letter(questions)
+    return {"letter": letter, "accuracy": accuracy}

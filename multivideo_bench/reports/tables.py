@@ -1,0 +1,25 @@
+"""A table of text, before it is given a format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows come in `sections`, which a format may rule off. The first column labels a row."""
+
+    title: str
+    header: Sequence[str]
+    sections: Sequence[Sequence[Sequence[str]]]
+    footer: Sequence[str] = ()
+
+
+def percent(value: float | None, bounds: Sequence[float] | None = None) -> str:
+    """A score as printed; one that ungraded turns leave open shows its bounds."""
+    if value is not None:
+        return f"{value:.2f}"
+    return span(bounds)
+
+
+def span(ends: Sequence[float] | None) -> str:
+    return f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else "n/a"
