@@ -7,7 +7,10 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """One response. `correct` is a verdict on an open answer, `judged_letter` a judge's reading."""
+    """One response. `correct` is a verdict on an open answer, `judged_letter` a judge's reading.
+
+    `finish_reason` is "length" for a reply cut at a token limit, "cell_limit" if a spreadsheet cut it.
+    """
 
     response: str | None
     error: str | None = None
@@ -42,7 +45,8 @@ class Run:
     """One model's predictions by row id, and how they were made, where that is known.
 
     `settings` and `judge` go into the signature as they are. `settings["rotate"]` is the number of
-    letters by which the options were moved (see `Question.rotated`).
+    letters by which the options were moved (see `Question.rotated`). `notes` are what the reader of a
+    score must be told, such as records that could not be placed.
     """
 
     predictions: Mapping[str, Prediction]
@@ -50,3 +54,4 @@ class Run:
     model: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     judge: str | None = None
+    notes: tuple[str, ...] = ()
