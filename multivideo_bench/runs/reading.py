@@ -62,3 +62,12 @@ def _joined(entries: Sequence[Entry], questions: Sequence[Question]) -> dict[str
             raise InputError(f"{entry.place}: id {quoted(entry.id)} appears again (first at {first.place}).")
         kept[entry.id] = entry
     return {key: entry.prediction for key, entry in kept.items()}
+
+
+def models_in(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[str]:
+    """The models that the files name, in order. With several, read each by `read_run(..., model=name)`."""
+    entries: list[Entry] = []
+    for records in filter(None, map(read_records, paths)):
+        if benchmark.results and all(name in records[0] for name in benchmark.results.fields):
+            entries += benchmark.results.read(records)
+    return list(dict.fromkeys(entry.model for entry in entries if entry.model))
