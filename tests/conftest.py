@@ -9,12 +9,18 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.hub import Hub
+
+_HUB = Hub()
+
 # The Hugging Face libraries read these once, on import.
 _SCRATCH = tempfile.mkdtemp(prefix="multivideo-bench-tests-")
 atexit.register(shutil.rmtree, _SCRATCH, ignore_errors=True)
 os.environ.update(
     HF_HOME=f"{_SCRATCH}/huggingface",
+    HF_ENDPOINT=_HUB.url,
     HF_HUB_OFFLINE="1",
+    HF_HUB_DISABLE_XET="1",
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     MULTIVIDEO_BENCH_CACHE=f"{_SCRATCH}/cache",
@@ -41,3 +47,21 @@ def shared():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("needs the benchmarks' real rows in ../shared/data, which cannot be shipped")
     return folder
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The loopback Hub, empty, with the real clients online and their caches new, in subprocesses too."""
+    import datasets
+    import huggingface_hub
+
+    _HUB.reset()
+    huggingface_hub.HfFileSystem.clear_instance_cache()
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+    # Otherwise `datasets` would look for a second host, the Hub's dataset viewer.
+    monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
+    return _HUB
