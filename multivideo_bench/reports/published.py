@@ -1,0 +1,75 @@
+"""The scores that a benchmark's authors published."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import quoted
+from multivideo_bench.files.paths import bundled
+from multivideo_bench.files.tables import read_table
+from multivideo_bench.records import Record, fold
+from multivideo_bench.scoring.metrics import METRICS
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Published:
+    """One line of the authors' table, in percent, over `n` rows.
+
+    `by` maps a breakdown (`task`, `group`) and a cell's label to its accuracy. `frames`, `judge` and
+    `n` are None where they are not stated.
+    """
+
+    model: str
+    kind: Literal["human", "model"]
+    metrics: Mapping[str, float]
+    by: Mapping[str, Mapping[str, float]]
+    n: int | None
+    frames: int | None
+    judge: str | None
+    note: str | None
+
+
+def published(benchmark: Benchmark) -> list[Published]:
+    """From `cards/published/NAME.csv`, or from `NAME.csv` beside a user's script. Empty without that file."""
+    if benchmark.script is None:
+        return []
+    ours = benchmark.script.parent == bundled("builders")
+    path = (bundled("cards") / "published" if ours else benchmark.script.parent) / f"{benchmark.name}.csv"
+    return list(map(_line, read_table(path, [["model"], list(METRICS)]))) if path.is_file() else []
+
+
+def _line(record: Record) -> Published:
+    kind = fold(record.optional_text("kind") or "") or "model"
+    if kind not in ("human", "model"):
+        raise record.error(f'field "kind" holds {quoted(kind)}; use human or model.')
+    by: dict[str, dict[str, float]] = {}
+    for column in record.fields:
+        breakdown, _, label = column.partition(":")
+        if label and _text(record, column):
+            by.setdefault(fold(breakdown), {})[label.strip()] = _percent(record, column)
+    return Published(
+        model=record.text("model").strip(),
+        kind="human" if kind == "human" else "model",
+        metrics={name: _percent(record, name) for name in METRICS if _text(record, name)},
+        by=by,
+        n=record.integer("n"),
+        frames=record.integer("frames"),
+        judge=_text(record, "judge"),
+        note=_text(record, "note"),
+    )
+
+
+def _text(record: Record, name: str) -> str | None:
+    return (record.optional_text(name) or "").strip() or None
+
+
+def _percent(record: Record, name: str) -> float:
+    text = record.text(name).strip()
+    try:
+        # No score reaches a thousand, so a comma can only be the decimal mark.
+        if 0 <= (value := float(text.removesuffix("%").replace(",", "."))) <= 100:
+            return value
+    except ValueError:
+        pass
+    raise record.error(f'field "{name}" holds {quoted(text)}; give a percentage from 0 to 100, or nothing.')
