@@ -2,6 +2,7 @@
 
 from multivideo_bench.benchmark import Benchmark, Licence, Source
 from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
+from multivideo_bench.scoring.formats import bare_answer
 from multivideo_bench.video.protocol import FrameProtocol, LongSide
 
 BENCHMARK = Benchmark(
@@ -10,5 +11,6 @@ BENCHMARK = Benchmark(
     source=Source(annotations=(ROW_FILE,)),
     read=read_rows,
     frames=FrameProtocol(32, "floor", LongSide(720)),
+    answer_format=bare_answer,
     licence=Licence(terms="These questions and videos are their publisher's own.", redistributable=True),
 )

@@ -8,6 +8,7 @@ from multivideo_bench.benchmark import BY_QUESTION, Benchmark, Licence, Prompt, 
 from multivideo_bench.files.jsonfile import read_records
 from multivideo_bench.records import Record, as_id
 from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.scoring.formats import bare_answer
 from multivideo_bench.scoring.grading import letter_rule
 from multivideo_bench.scoring.options import lettered, strip_letters
 from multivideo_bench.scoring.predictions import Entry, Prediction
@@ -129,6 +130,7 @@ BENCHMARK = Benchmark(
     | dict.fromkeys(("KIR", "ICL", "RAG", "TR"), "reasoning"),
     # Shared videos chain whole tasks into one cluster, which cannot be resampled.
     unit=BY_QUESTION,
+    answer_format=bare_answer,
     licence=Licence(id="apache-2.0", terms="Apache License 2.0.", redistributable=True),
     homepage="https://github.com/NJU-LINK/MVU-Eval",
     citation="""@inproceedings{mvu_eval,

@@ -111,6 +111,10 @@ def ask(question: Question) -> list[str]:
     return ["\n\n".join([question.question, "\n".join(lettered(question.choices)), f"{BOX} {LETTER_ONLY}"])]
 
 
+def is_boxed(response: str, question: Question) -> bool:
+    return bool(re.search(r"\\boxed\{" + (r"\s*[A-H]\s*\}" if question.kind == "choice" else ""), response))
+
+
 def frame_label(time_s: float) -> str:
     minutes, seconds = divmod(int(time_s), 60)
     hours, minutes = divmod(minutes, 60)
@@ -212,6 +216,8 @@ BENCHMARK = Benchmark(
     tasks=dict.fromkeys(KINDS),
     metrics=CHAIN_METRICS,
     unit=BY_DIALOGUE,
+    answer_format=is_boxed,
+    columns=("turn_acc", "epi_dep_acc", "ans_dep_acc", "overall"),
     licence=Licence(id="other", terms="Non-commercial use only; the authors forbid redistribution."),
     homepage="https://github.com/Oliiveralien/VideoMemBench",
     citation="""@misc{videomembench,

@@ -14,6 +14,7 @@ from multivideo_bench.files.paths import StrPath, bundled
 from multivideo_bench.files.reading import opened
 from multivideo_bench.records import Record, fold
 from multivideo_bench.schema import Question, short_hash
+from multivideo_bench.scoring.formats import AnswerFormat
 from multivideo_bench.scoring.grading import Rule, robust
 from multivideo_bench.scoring.metrics import ACCURACY, CHAIN_METRICS
 from multivideo_bench.scoring.options import lettered
@@ -102,6 +103,8 @@ class Benchmark:
 
     `tasks` maps each task, in the paper's column order, to its group. `metrics` and `unit` follow
     from the rows unless given. `error_types` are the classes into which a judge may sort wrong answers.
+    `answer_format` tells whether a response has the form that the prompt asks for. `columns` lists the
+    metrics and breakdowns of the paper's main table; by default, every metric and then the tasks.
     `name` and `script` come from the script's file.
     """
 
@@ -116,6 +119,8 @@ class Benchmark:
     tasks: Mapping[str, str | None] = field(default_factory=dict)
     metrics: tuple[str, ...] | None = None
     unit: Unit | None = None
+    answer_format: AnswerFormat | None = None
+    columns: tuple[str, ...] = ()
     error_types: tuple[str, ...] = ()
     licence: Licence = field(default_factory=Licence)
     homepage: str = ""

@@ -1,7 +1,7 @@
 """A run's predictions laid beside the rows and graded under each rule: the input of every report."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.selection import with_ancestors, without_flagged
@@ -11,6 +11,7 @@ from multivideo_bench.schema import Question, digest
 from multivideo_bench.scoring.extraction import RULE_VERSION
 from multivideo_bench.scoring.grading import Grade, grade_prediction
 from multivideo_bench.scoring.predictions import Prediction, Run
+from multivideo_bench.scoring.samples import Credit, credit_for
 from multivideo_bench.version import __version__
 
 
@@ -19,7 +20,7 @@ class GradedRun:
     """`predictions` and each rule's `grades` run parallel to `questions`.
 
     `grades` holds `robust`, the chosen `rule`, and `official` if the benchmark is known. `notes` tell
-    the reader what was left out.
+    the reader what was left out, and `with_flagged` is the same run before flagged rows were.
     """
 
     benchmark: Benchmark
@@ -29,6 +30,11 @@ class GradedRun:
     predictions: Sequence[Prediction | None]
     grades: Mapping[str, Sequence[Grade]]
     notes: tuple[str, ...] = ()
+    with_flagged: "GradedRun | None" = None
+
+    @property
+    def rotation(self) -> int:
+        return _rotation(self.run)
 
     @property
     def metric_names(self) -> tuple[str, ...]:
@@ -36,6 +42,19 @@ class GradedRun:
 
     def correct(self, rule: str | None = None) -> list[bool | None]:
         return [grade.correct for grade in self.grades[rule or self.rule]]
+
+    def only(self, ids: Collection[str], note: str) -> "GradedRun":
+        """The run on some of its rows; `note` says why."""
+        kept = [position for position, question in enumerate(self.questions) if question.id in ids]
+        _require_rows(kept)
+        return replace(
+            self,
+            questions=[self.questions[position] for position in kept],
+            predictions=[self.predictions[position] for position in kept],
+            grades={rule: [grades[position] for position in kept] for rule, grades in self.grades.items()},
+            notes=(*self.notes, note),
+            with_flagged=None,
+        )
 
     def signature_fields(self) -> dict[str, str]:
         """Everything known that makes two scores comparable or not."""
@@ -60,14 +79,17 @@ def grade_run(
     exclude_flagged: bool = False,
 ) -> GradedRun:
     notes = []
-    if exclude_flagged:
-        total, questions = len(questions), without_flagged(questions)
-        notes.append(f"Flagged rows excluded: {len(questions):,} of {total:,} rows are scored.")
+    clean = {question.id for question in without_flagged(questions)} if exclude_flagged else None
     if only_predicted:
         total, questions = len(questions), with_ancestors(questions, run.predictions)
         notes.append(f"Partial run: only the {len(questions):,} predicted rows of {total:,} are scored.")
     predictions = [run.predictions.get(question.id) for question in questions]
-    return grade_in_order(benchmark, questions, predictions, run, rule, tuple(notes))
+    graded = grade_in_order(benchmark, questions, predictions, run, rule, tuple(notes))
+    if clean is None:
+        return graded
+    kept = sum(question.id in clean for question in questions)
+    note = f"Flagged rows excluded: {kept:,} of {len(questions):,} rows are scored."
+    return replace(graded.only(clean, note), with_flagged=graded)
 
 
 def grade_in_order(
@@ -78,9 +100,8 @@ def grade_in_order(
     rule: str,
     notes: tuple[str, ...] = (),
 ) -> GradedRun:
-    if not questions:
-        raise InputError("no row is left to score; check the selection and the predictions.")
-    rotation = int(as_id(run.settings.get("rotate") or 0))
+    _require_rows(questions)
+    rotation = _rotation(run)
     shown = ["robust", rule, *(["official"] if "official" in benchmark.rules else [])]
     grades = {
         name: [
@@ -90,3 +111,20 @@ def grade_in_order(
         for name, reader in {name: benchmark.rule(name) for name in shown}.items()
     }
     return GradedRun(benchmark, questions, run, rule, predictions, grades, notes)
+
+
+def credit(repeats: Sequence[GradedRun], rule: str | None = None) -> Credit:
+    """What each row earned, averaged over runs on the same rows."""
+    first = repeats[0]
+    unit = first.benchmark.unit_for(first.questions)
+    verdicts = [graded.correct(rule) for graded in repeats]
+    return credit_for(first.metric_names, first.questions, unit.key, verdicts)
+
+
+def _rotation(run: Run) -> int:
+    return int(as_id(run.settings.get("rotate") or 0))
+
+
+def _require_rows(rows: Collection[object]) -> None:
+    if not rows:
+        raise InputError("no row is left to score; check the selection and the predictions.")

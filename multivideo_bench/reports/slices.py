@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import InputError
 from multivideo_bench.schema import Question
+from multivideo_bench.scoring.chains import parents_first
 
 Slices = dict[str, dict[str, list[int]]]
 
@@ -13,6 +15,8 @@ _COLUMNS: dict[str, Callable[[Question], str | int | None]] = {
     "subtask": lambda question: question.subtask and f"{question.task}/{question.subtask}",
     "difficulty": lambda question: question.difficulty,
 }
+# Each count's last cell also takes everything above it.
+_LAST_CELLS = {"num_videos": 16, "distance": 5, "parents": 4, "depth": 8, "turn": 11}
 
 
 def slices(benchmark: Benchmark, questions: Sequence[Question]) -> Slices:
@@ -22,11 +26,48 @@ def slices(benchmark: Benchmark, questions: Sequence[Question]) -> Slices:
     }
     result: Slices = {}
     for name, value_of in _COLUMNS.items():
-        cells: dict[str | int, list[int]] = {}
-        for position, question in enumerate(questions):
-            if (value := value_of(question)) is not None:
-                cells.setdefault(value, []).append(position)
-        if cells:
+        if cells := _cells(list(map(value_of, questions))):
             order = sorted(cells, key=lambda value: (papers.get(str(value), len(papers)), value))
             result[name] = {str(value): cells[value] for value in order}
+    for name, counts in _counts(questions).items():
+        last = _LAST_CELLS[name]
+        cells = _cells([count and min(count, last) for count in counts])
+        if any(len(positions) < len(questions) for positions in cells.values()):
+            result[name] = {f"{n}+" if n == last else str(n): cells[n] for n in sorted(cells)}
     return result
+
+
+def _cells(values: Sequence[str | int | None]) -> dict[str | int, list[int]]:
+    cells: dict[str | int, list[int]] = {}
+    for position, value in enumerate(values):
+        if value is not None:
+            cells.setdefault(value, []).append(position)
+    return cells
+
+
+def _counts(questions: Sequence[Question]) -> dict[str, Sequence[int | None]]:
+    distances, depths = _distances_and_depths(questions)
+    return {
+        "num_videos": [len(question.videos) for question in questions],
+        "distance": distances,
+        "parents": [len({edge.id for edge in question.depends_on}) for question in questions],
+        "depth": depths,
+        "turn": [question.turn for question in questions],
+    }
+
+
+def _distances_and_depths(questions: Sequence[Question]) -> tuple[list[int | None], list[int]]:
+    """Turns back to the earliest parent, and edges of either type on the longest path to a root."""
+    try:
+        order = parents_first(questions)
+    except InputError:
+        # Plain accuracy may be asked of rows whose parents were not passed.
+        return [], []
+    distances: list[int | None] = [None] * len(questions)
+    depths = [0] * len(questions)
+    for position, parents in order:
+        depths[position] = max((depths[parent] + 1 for parent in parents), default=0)
+        turns = [turn for parent in parents if (turn := questions[parent].turn) is not None]
+        if turns and (own := questions[position].turn) is not None:
+            distances[position] = own - min(turns)
+    return distances, depths

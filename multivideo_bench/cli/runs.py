@@ -1,0 +1,120 @@
+"""From the RUN... arguments of `compare` and `report` to graded runs with distinct names."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from multivideo_bench.cli.grading import Grading
+from multivideo_bench.cli.options import Rows
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.reports.graded import GradedRun
+from multivideo_bench.reports.repeats import Repeats, by_seed
+from multivideo_bench.runs.reading import models_in
+
+RunArguments = Annotated[
+    list[str],
+    Argument(
+        metavar="RUN...",
+        help="A result file for each run. Join a run's shards with commas, and name it with NAME=FILE.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class _Given:
+    """A run with the name that was typed for it, if any, and the names to fall back on, best first."""
+
+    graded: GradedRun
+    typed: str | None
+    names: tuple[str, ...]
+
+
+def files_in(arguments: Sequence[str]) -> list[Path]:
+    return [path for argument in arguments for path in _parse(argument)[1]]
+
+
+def graded_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> list[GradedRun]:
+    """One run per argument, or per model of a file with several. Each `run.name` is distinct."""
+    given = list(_read(rows, grading, arguments))
+    names = _distinct([item.names for item in given])
+    return [_renamed(item.graded, name) for item, name in zip(given, names, strict=True)]
+
+
+def repeated_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> list[Repeats]:
+    """Like `graded_runs`, with runs gathered that were given one name or differ only in their seed."""
+    given = list(_read(rows, grading, arguments))
+    typed: dict[str, list[int]] = {}
+    for position, item in enumerate(given):
+        if item.typed:
+            typed.setdefault(item.typed, []).append(position)
+    seeded = by_seed({position: item.graded.run for position, item in enumerate(given) if not item.typed})
+    if not typed and len(seeded) == 1:
+        # With nothing else to compare them with, the seeds are what is being compared.
+        seeded = [[position] for position in seeded[0]]
+    groups = sorted([*typed.values(), *seeded])
+    own = _distinct([item.names for item in given])
+    names = _distinct([given[group[0]].names for group in groups])
+    return [
+        Repeats(name, [_renamed(given[position].graded, own[position]) for position in group])
+        for name, group in zip(names, groups, strict=True)
+    ]
+
+
+def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_Given]:
+    for argument in arguments:
+        typed, files = _parse(argument)
+        models = [] if grading.model else models_in(files, rows.benchmark, rows.all)
+        if len(models) > 1:
+            for model in models:
+                name = f"{typed}: {model}" if typed else model
+                graded = replace(grading, model=model).grade(rows, files)
+                yield _Given(graded, typed and name, (name, f"{model} ({files[0].stem})"))
+        else:
+            graded = grading.grade(rows, files)
+            names = (graded.run.name or files[0].stem, files[0].stem, str(files[0]))
+            yield _Given(graded, typed, (typed,) if typed else names)
+
+
+def _parse(argument: str) -> tuple[str | None, list[Path]]:
+    """The name and the files. A path that exists is taken whole, whatever signs it holds."""
+    name, equals, rest = argument.partition("=")
+    if equals and name.strip() and not _is_path(argument) and not _is_path(argument.partition(",")[0]):
+        return name.strip(), _files(rest, argument)
+    return None, _files(argument, argument)
+
+
+def _files(text: str, argument: str) -> list[Path]:
+    parts = [text] if _is_path(text) else [part.strip() for part in text.split(",") if part.strip()]
+    if not parts:
+        raise InputError(f"the run {quoted(argument)} names no file; write FILE, FILE,FILE or NAME=FILE.")
+    return [Path(part).expanduser() for part in parts]
+
+
+def _is_path(text: str) -> bool:
+    try:
+        return bool(text) and Path(text).exists()
+    except OSError:  # many shards together are longer than a file's name may be
+        return False
+
+
+def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:
+    """Each run's best name that no other run could have, else its first with a number."""
+    claims = Counter(name for names in choices for name in set(names))
+    taken = set(claims)
+    result = []
+    for names in choices:
+        name = next((name for name in names if claims[name] == 1), None)
+        if name is None:
+            numbered = (f"{names[0]} #{number}" for number in range(1, len(taken) + 2))
+            name = next(name for name in numbered if name not in taken)
+        taken.add(name)
+        result.append(name)
+    return result
+
+
+def _renamed(graded: GradedRun, name: str) -> GradedRun:
+    return replace(graded, run=replace(graded.run, name=name))
