@@ -1,0 +1,34 @@
+"""How many visual tokens a question takes, estimated from its videos' sizes."""
+
+from multivideo_bench.prompts.settings import BLACK_FRAMES, Settings
+from multivideo_bench.schema import Question
+from multivideo_bench.video.protocol import FrameProtocol, Size
+
+PATCH_PIXELS = 28
+_DEFAULT = Settings()
+
+
+def visual_tokens(question: Question, protocol: FrameProtocol, settings: Settings = _DEFAULT) -> int | None:
+    """One token for each 28x28 patch of each frame shown; None while a video's size or length is unknown.
+
+    Models that pool frames or resize them again use fewer.
+    """
+    shown: list[tuple[int, Size]] = []
+    for _, video in settings.videos(question):
+        if not (video.num_frames and video.width and video.height):
+            return None
+        count = 1 if settings.show == "one-frame" else len(protocol.indices(video.num_frames))
+        shown.append((count, protocol.output_size(video.width, video.height)))
+    if settings.show == "merged":
+        count = sum(count + BLACK_FRAMES for count, _ in shown) - BLACK_FRAMES
+        shown = [(count, merged_size([size for _, size in shown]))]
+    return sum(count * _patches(width) * _patches(height) for count, (width, height) in shown)
+
+
+def merged_size(sizes: list[Size]) -> Size:
+    """A merged video's frames take the size of the largest."""
+    return max(sizes, key=lambda size: size[0] * size[1])
+
+
+def _patches(pixels: int) -> int:
+    return max(1, round(pixels / PATCH_PIXELS))

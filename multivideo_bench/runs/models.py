@@ -1,0 +1,89 @@
+"""What a model returns, the two ways in which it can fail, and a user's function as a model."""
+
+import importlib
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.errors import InputError, quoted
+
+Messages = list[dict[str, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    finish_reason: str | None = None
+    usage: Mapping[str, Any] | None = None
+
+
+class CallFailed(Exception):
+    """One call gave no response, and others still may. `usage` is what it cost all the same."""
+
+    def __init__(self, problem: str, usage: Mapping[str, Any] | None = None) -> None:
+        super().__init__(problem)
+        self.usage = usage
+
+
+class ModelUnavailable(InputError):
+    """No call can succeed until the user acts: a wrong key, a dead server, an unknown model."""
+
+
+def as_reply(value: object) -> Reply:
+    """What a user's function returned: text, or a dict with `response`, `finish_reason` and `usage`."""
+    if isinstance(value, Reply):
+        return value
+    if isinstance(value, str):
+        return Reply(value)
+    if isinstance(value, Mapping) and isinstance(value.get("response"), str):
+        reason, usage = value.get("finish_reason"), value.get("usage")
+        return Reply(
+            value["response"],
+            None if reason is None else str(reason),
+            usage if isinstance(usage, Mapping) else None,
+        )
+    raise CallFailed(f"the model returned {type(value).__name__}; return the response as a str.")
+
+
+def load_function(spec: str) -> Callable[..., Any]:
+    """The function named `package.module:function` or `path/to/file.py:function`."""
+    place, _, name = spec.rpartition(":")
+    if not place or not all(part.isidentifier() for part in name.split(".")):
+        raise InputError(
+            f"--model is {quoted(spec)}; write package.module:function, or add --base-url for a server."
+        )
+    script = Path(place).expanduser() if place.endswith(".py") else None
+    if script and not script.is_file():
+        raise InputError(f"{script}: no such file; check the path in --model.")
+    # A console script, unlike `python -m`, does not look in the current folder.
+    folder = str(script.parent.resolve() if script else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(script.stem if script else place)
+        function: object = reduce(getattr, name.split("."), module)
+    except Exception as error:
+        raise InputError(f"cannot load {spec}: {explained(error)}; check --model and that code.") from error
+    if script and Path(module.__file__ or "").resolve() != script.resolve():
+        raise InputError(f"{script}: another module is named {script.stem}; rename the file.")
+    if not callable(function):
+        raise InputError(f"{spec} is not a function; name one that takes messages and returns text.")
+    return function
+
+
+def explained(error: Exception) -> str:
+    """An exception from the user's code on one line, with the place that raised it."""
+    if isinstance(error, CallFailed | InputError):
+        return str(error)
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)[1:]
+        if "importlib" not in frame.filename and not frame.filename.startswith(str(Path(__file__).parent))
+    ]
+    place = f" ({Path(frames[-1].filename).name} line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:1000]}{place}"

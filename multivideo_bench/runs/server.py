@@ -1,0 +1,140 @@
+"""A model behind an OpenAI-compatible server."""
+
+import base64
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from multivideo_bench.errors import InputError, import_extra, quoted
+from multivideo_bench.runs.models import CallFailed, Messages, ModelUnavailable, Reply
+
+KEY_VARIABLE = "OPENAI_API_KEY"
+TIMEOUT_S = 600.0
+RETRIES = 4
+
+_OURS = ("model", "messages", "stream")
+_CONNECT_TIMEOUT_S = 10.0
+# Hosted models report these without text when thinking used up the limit, or a filter stepped in.
+_FINISHED_WITHOUT_TEXT = ("length", "content_filter")
+
+
+class ServerModel:
+    """Call it with chat messages, from any thread. `arguments` go into every request as they are.
+
+    The `openai` client does all the retrying: timeouts, 429 and 5xx, with backoff and `Retry-After`.
+    After that a call raises CallFailed, or ModelUnavailable if other calls would fail too.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        base_url: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        timeout: float = TIMEOUT_S,
+        retries: int = RETRIES,
+    ) -> None:
+        self.model = model
+        self.arguments = checked_arguments(arguments or {})
+        self._openai = import_extra("openai", "openai")
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{KEY_VARIABLE} holds a character that no key has; set it again.")
+        self._address, secrets = _without_secrets(base_url)
+        self._secrets = sorted(filter(None, [key, *secrets]), key=len, reverse=True)
+        self._client = self._openai.OpenAI(
+            base_url=base_url.partition("?")[0].rstrip("/").removesuffix("/chat/completions"),
+            default_query=dict(parse_qsl(urlsplit(base_url).query)),
+            api_key=key or "none",  # the client insists on one, and a local server ignores it
+            timeout=self._openai.Timeout(timeout, connect=min(timeout, _CONNECT_TIMEOUT_S)),
+            max_retries=retries,
+        )
+
+    def __call__(self, messages: Messages, **fields: Any) -> Reply:
+        body = {**fields, **self.arguments, "model": self.model, "messages": messages}
+        # `chat.completions.create` would walk every part of every message to check its type.
+        # No error is chained below, since the client's own may quote a key.
+        try:
+            answer = self._client.post("/chat/completions", body=body, cast_to=object)
+        except self._openai.APIStatusError as error:
+            raise self._refused(error.status_code, error.code, error.body) from None
+        except self._openai.APIConnectionError as error:
+            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                raise ModelUnavailable(
+                    f"{self._address}: cannot connect; start the server or check --base-url."
+                ) from None
+            timed_out = isinstance(error, self._openai.APITimeoutError)
+            raise CallFailed("timed out" if timed_out else "the connection broke") from None
+        except (ValueError, RecursionError):
+            raise CallFailed("the server's reply is not valid JSON") from None
+        return self._reply(answer)
+
+    def _reply(self, answer: Any) -> Reply:
+        try:
+            choice = answer["choices"][0]
+            text = choice["message"].get("content") or choice["message"].get("refusal") or ""
+            if not isinstance(text, str):
+                text = "".join(part["text"] for part in text if part["type"] == "text")
+        except (LookupError, TypeError, AttributeError):
+            raise CallFailed(f"the server's reply is no chat completion: {self._told(answer)}") from None
+        reason = choice.get("finish_reason")
+        usage = answer["usage"] if isinstance(answer.get("usage"), dict) else None
+        if not text and choice["message"].get("content") is None and reason not in _FINISHED_WITHOUT_TEXT:
+            raise CallFailed("the server's reply has no content", usage)
+        return Reply(text, None if reason is None else str(reason), usage)
+
+    def _refused(self, status: int, code: str | None, body: object) -> Exception:
+        if status in (401, 403):  # such a body often quotes part of the key
+            return ModelUnavailable(
+                f"{self._address}: refused the key (HTTP {status}); set {KEY_VARIABLE} to one that may "
+                f"use {quoted(self.model)}."
+            )
+        problem = f"HTTP {status}: {self._told(body)}"
+        if status in (404, 405) or code == "model_not_found":
+            return ModelUnavailable(
+                f"{self._address}: does not serve {quoted(self.model)} ({problem}); check --model, and "
+                "--base-url, which usually ends in /v1."
+            )
+        if status == 402 or code == "insufficient_quota":
+            return ModelUnavailable(f"{self._address}: the account has no credit left ({problem}); add some.")
+        return CallFailed(problem)
+
+    def _told(self, body: object) -> str:
+        """What the server said, short and without secrets."""
+        text = str(body.get("message", body) if isinstance(body, dict) else body)
+        for secret in self._secrets:
+            text = text.replace(secret, "[hidden]")
+        return " ".join(text.split())[:500]
+
+
+def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    for name in _OURS:
+        if name in arguments:
+            raise InputError(f'the extra field "{name}" is set for each request; leave it out.')
+    for name in arguments:
+        if name.casefold().replace("-", "_") in ("api_key", "authorization"):
+            raise InputError(f'the field "{name}" would be stored with the run; set {KEY_VARIABLE} instead.')
+    return dict(arguments)
+
+
+def with_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's arguments over the authors'. A null drops one, and a token limit replaces either kind."""
+    dropped = {"max_tokens": None} if "max_completion_tokens" in arguments else {}
+    return {name: value for name, value in {**defaults, **dropped, **arguments}.items() if value is not None}
+
+
+def _without_secrets(base_url: str) -> tuple[str, list[str]]:
+    """The address as it may be printed, and what was taken out of it."""
+    try:
+        url = urlsplit(base_url)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.path
+    except ValueError:
+        valid = False
+    if not valid or not base_url.isprintable():
+        raise InputError("--base-url is not a web address; write one like http://localhost:8000/v1.")
+    user, password = url.username or "", url.password or ""
+    secrets = [password or user, unquote(password or user), *(value for _, value in parse_qsl(url.query))]
+    if user or password:
+        secrets.append(base64.b64encode(unquote(f"{user}:{password}").encode()).decode())
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}", secrets
