@@ -6,7 +6,7 @@ from functools import partial
 
 from multivideo_bench.errors import InputError
 from multivideo_bench.progress import progress
-from multivideo_bench.video.cache import FrameCache, Video
+from multivideo_bench.video.cache import CacheNotWritable, FrameCache, Video
 from multivideo_bench.video.cluster import on_cluster
 from multivideo_bench.video.parallel import as_finished, usable_cores
 from multivideo_bench.video.protocol import FrameProtocol
@@ -56,16 +56,29 @@ def _outcomes(
     cache: FrameCache, videos: list[Video], protocol: FrameProtocol, workers: int | None, address: str | None
 ) -> Iterator[tuple[Video, bool | str]]:
     if address:
-        absolute = {replace(video, path=video.path.absolute()): video for video in videos}
-        results = on_cluster(address, partial(_fill_one, cache, protocol, 1), list(absolute), workers)
-        return ((absolute[video], outcome) for video, outcome in results)
+        return _outcomes_on_cluster(cache, videos, protocol, workers, address)
     workers = workers or usable_cores()
     threads = max(1, workers // max(1, len(videos)))
     return as_finished(partial(_fill_one, cache, protocol, threads), videos, workers)
 
 
+def _outcomes_on_cluster(
+    cache: FrameCache, videos: list[Video], protocol: FrameProtocol, workers: int | None, address: str
+) -> Iterator[tuple[Video, bool | str]]:
+    absolute = {replace(video, path=video.path.absolute()): video for video in videos}
+    for video, outcome in on_cluster(address, partial(_fill_one, cache, protocol, 1), absolute, workers):
+        if isinstance(outcome, bool) and not cache.has_entry(video, protocol):
+            outcome = (
+                f"{video.path}: a worker stored its frames, yet they are not in {cache.folder} here; "
+                "use a cache folder that every node shares."
+            )
+        yield absolute[video], outcome
+
+
 def _fill_one(cache: FrameCache, protocol: FrameProtocol, threads: int, video: Video) -> bool | str:
     try:
         return cache.fill(video, protocol, threads)
+    except CacheNotWritable:
+        raise
     except InputError as error:
         return str(error)

@@ -19,7 +19,7 @@ from multivideo_bench.video.pictures import jpeg
 from multivideo_bench.video.protocol import FrameProtocol, Size
 from multivideo_bench.video.sampling import sample
 
-__all__ = ["CacheSize", "CachedFrames", "FrameCache", "Video"]
+__all__ = ["CacheNotWritable", "CacheSize", "CachedFrames", "FrameCache", "Video"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,10 @@ class CacheSize:
     bytes: int
 
 
+class CacheNotWritable(InputError):
+    """Unlike a bad video, this ends a batch."""
+
+
 class FrameCache:
     """Threads, processes and machines can share one, and it can be moved or made read-only."""
 
@@ -56,15 +60,16 @@ class FrameCache:
 
     def get(self, video: Video, protocol: FrameProtocol) -> CachedFrames:
         """The frames, decoded and stored if need be. A cache that cannot be written is only a warning."""
-        try:
-            return self._fetch(video, protocol, None)[0]
-        except _NotStored as error:
-            _warn_not_stored(self.folder)
-            return error.frames
+        return self._fetch(video, protocol, None, must_store=False)[0]
 
     def fill(self, video: Video, protocol: FrameProtocol, threads: int | None = None) -> bool:
         """Make sure that the frames are stored, and say whether that took decoding."""
-        return self._fetch(video, protocol, threads)[1]
+        return self._fetch(video, protocol, threads, must_store=True)[1]
+
+    def has_entry(self, video: Video, protocol: FrameProtocol) -> bool:
+        """Whether the entry's file is there, without reading it."""
+        content = content_of(self.folder, video)
+        return content is not None and self._path("entry", content, protocol).is_file()
 
     def size(self) -> CacheSize:
         entries = total = 0
@@ -92,7 +97,9 @@ class FrameCache:
     def _path(self, kind: stored.Kind, content: str, protocol: FrameProtocol) -> Path:
         return stored.location(self.folder, kind, content[:2], f"{content}-{protocol.key}")
 
-    def _fetch(self, video: Video, protocol: FrameProtocol, threads: int | None) -> tuple[CachedFrames, bool]:
+    def _fetch(
+        self, video: Video, protocol: FrameProtocol, threads: int | None, *, must_store: bool
+    ) -> tuple[CachedFrames, bool]:
         content = content_of(self.folder, video)
         if content and (frames := _read(self._path("entry", content, protocol))):
             return frames, False
@@ -108,12 +115,13 @@ class FrameCache:
             frames = _decode(video.path, protocol, threads)
             if content_of(self.folder, video) != content:
                 raise damaged(video.path, "the file changed while it was being read")
-            _write(entry, frames)
+            try:
+                _write(entry, frames)
+            except InputError as error:
+                if must_store:
+                    raise CacheNotWritable(str(error)) from error
+                _warn_not_stored(self.folder)
         return frames, True
-
-
-class _NotStored(InputError):
-    frames: CachedFrames
 
 
 @cache
@@ -155,12 +163,7 @@ def _decode(path: Path, protocol: FrameProtocol, threads: int | None) -> CachedF
 def _write(entry: Path, frames: CachedFrames) -> None:
     header = {part.name: getattr(frames, part.name) for part in fields(frames) if part.name != "jpegs"}
     header |= {"key": entry.stem, "lengths": [len(data) for data in frames.jpegs]}
-    try:
-        stored.write(entry, header, b"".join(frames.jpegs))
-    except InputError as error:
-        failure = _NotStored(str(error))
-        failure.frames = frames
-        raise failure from error
+    stored.write(entry, header, b"".join(frames.jpegs))
 
 
 def _read(entry: Path) -> CachedFrames | None:

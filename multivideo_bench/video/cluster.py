@@ -1,7 +1,9 @@
 """Running the per-video work on a Ray cluster."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import re
+import socket
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,13 +16,16 @@ _MOST_IN_FLIGHT = 1024
 
 
 def on_cluster(
-    address: str, work: Callable[[Video], Result], videos: Sequence[Video], at_once: int | None
+    address: str, work: Callable[[Video], Result], videos: Iterable[Video], at_once: int | None
 ) -> Iterator[tuple[Video, Result | str]]:
     """Each video with its result, or with why Ray gave up on it. Ray retries the task of a lost worker."""
     ray = import_extra("ray", "ray")
     try:
+        # Ray itself would keep trying a mistyped address for minutes.
+        if place := re.fullmatch(r"(?:ray://)?\[?(.+?)]?:(\d{1,5})", address):
+            socket.create_connection((place[1], int(place[2])), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise InputError(
             f"no Ray cluster answers at {quoted(address)} ({error}); check `ray status`."
         ) from error

@@ -26,14 +26,19 @@ def not_found(path: Path) -> InputError:
 
 
 @contextmanager
-def video_stream(path: Path) -> Iterator[av.VideoStream]:
-    """The first video stream that is not cover art. FFmpeg's errors in the block become InputError."""
+def video_stream(path: Path, *, trial_decode: bool = True) -> Iterator[av.VideoStream]:
+    """The first video stream that is not cover art. FFmpeg's errors in the block become InputError.
+
+    FFmpeg's trial decode, which fills in what headers leave out, is nearly all the cost of opening a file.
+    """
     try:
         if not path.is_file():
             raise not_found(path)
         if not path.stat().st_size:
             raise damaged(path, "the file is empty")
         options = {"protocol_whitelist": "file", **_PIXEL_LIMIT}
+        if not trial_decode:
+            options["codec_whitelist"] = "none"
         with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
             yield _chosen(path, container)
     except PermissionError as error:

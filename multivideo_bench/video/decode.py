@@ -6,6 +6,7 @@ Nothing seeks: reading past a packet costs microseconds, and is exact in every c
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 import av
 import numpy as np
@@ -51,9 +52,10 @@ def plan(layout: Layout, wanted: Sequence[int]) -> list[Run]:
     return runs
 
 
-def decode_runs(index: FrameIndex, runs: Iterable[Run], threads: int = 1) -> Iterator[Numbered]:
+def decode_runs(path: Path, layout: Layout, runs: Iterable[Run], threads: int = 1) -> Iterator[Numbered]:
     """The wanted frames of runs that come in file order."""
-    with video_stream(index.path) as stream:
+    with video_stream(path, trial_decode=layout.needs_trial_decode) as stream:
+        stream.codec_context.reorder_depth = layout.reorder_depth
         stream.codec_context.thread_count = threads
         stream.codec_context.thread_type = "FRAME"
         source, place = packets(stream), 0

@@ -52,7 +52,9 @@ def read_frames(
             return
         times, full = index.info.timestamps_s(span), (index.info.width, index.info.height)
         frames = (
-            decode_runs(index, plan(index.layout, span)) if index.layout else decode_in_order(index, span)
+            decode_runs(index.path, index.layout, plan(index.layout, span))
+            if index.layout
+            else decode_in_order(index, span)
         )
         with suppress(IndexMismatch):
             for number, frame in frames:

@@ -28,12 +28,16 @@ _DEFAULT_RATE = Fraction(25)
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Where frames lie among the packets. Both arrays are indexed by frame number."""
+    """Where frames lie among the packets, and what a decoder must know to start among them.
+
+    `packet` and `pts` are indexed by frame number; `keyframes` has the numbers of those that can come first.
+    """
 
     packet: Integers
     pts: Integers
     keyframes: Integers
-    """The numbers of the frames at which decoding can start, in order."""
+    reorder_depth: int
+    needs_trial_decode: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +136,9 @@ def _layout(stream: av.VideoStream, table: _Table, first: av.VideoFrame) -> Layo
     order = shown[np.argsort(pts[shown])]
     if pts[order[0]] != first.pts or not np.diff(pts[order]).all():
         return None
-    return Layout(order, pts[order], np.flatnonzero(np.isin(order, table.keys)))
+    keyframes = np.flatnonzero(np.isin(order, table.keys))
+    guesses_times = not stream.container.format.name.startswith(("mov,", "matroska,"))
+    return Layout(order, pts[order], keyframes, stream.codec_context.reorder_depth, guesses_times)
 
 
 def _is_clock(pts: Integers) -> bool:

@@ -57,13 +57,12 @@ def picture(frame: av.VideoFrame, turn: Transpose | None, full: Size, resize: Re
 
 def _rgb(frame: av.VideoFrame, turn: Transpose | None, size: Size) -> Image.Image:
     stored = turned_size(size, turn)
-    # Unscaled, the filter touches only the chroma, and PyAV's default keeps us equal to its `to_image`.
+    # Unscaled, these are the settings of PyAV's `to_image`. Scaling is twice as quick into padded pixels.
     scaled = stored != (frame.width, frame.height)
-    plane = _THREAD.reformatter.reformat(
-        frame, *stored, "rgb24", interpolation=Interpolation.BICUBIC if scaled else None, threads=1
-    ).planes[0]
+    layout, mode, method = ("rgb0", "RGBX", Interpolation.BICUBIC) if scaled else ("rgb24", "RGB", None)
+    plane = _THREAD.reformatter.reformat(frame, *stored, layout, interpolation=method, threads=1).planes[0]
     stride, direction = abs(plane.line_size), 1 if plane.line_size > 0 else -1
-    image = Image.frombytes("RGB", stored, memoryview(plane), "raw", "RGB", stride, direction)
+    image = Image.frombytes("RGB", stored, memoryview(plane), "raw", mode, stride, direction)
     return image if turn is None else image.transpose(turn)
 
 

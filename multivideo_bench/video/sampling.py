@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Generic
 
@@ -122,17 +123,16 @@ def _render(
     if index.layout is None:
         return list(behind(render, decode_in_order(index, wanted), threads))
     runs = plan(index.layout, wanted)
+    decode = partial(decode_runs, index.path, index.layout)
     if threads == 1:
-        return list(map(render, decode_runs(index, runs)))
+        return list(map(render, decode(runs)))
     # Decoders that work apart waste less than FFmpeg's frame threads, if there are runs enough to share out.
     if 2 * threads * max(map(len, runs)) > sum(map(len, runs)):
-        return list(behind(render, decode_runs(index, runs, threads), threads))
+        return list(behind(render, decode(runs, threads), threads))
     queue = deque(runs)
     with ThreadPoolExecutor(threads) as pool:
         try:
-            lanes = [
-                pool.submit(list, map(render, decode_runs(index, _drain(queue)))) for _ in range(threads)
-            ]
+            lanes = [pool.submit(list, map(render, decode(_drain(queue)))) for _ in range(threads)]
             return [result for lane in lanes for result in lane.result()]
         finally:
             queue.clear()

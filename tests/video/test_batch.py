@@ -1,0 +1,144 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from multivideo_bench.errors import InputError
+from multivideo_bench.video.batch import Filled, fill_cache
+from multivideo_bench.video.cache import FrameCache, Video
+from multivideo_bench.video.protocol import FrameProtocol
+from tests.support.cli import write_jsonl
+from tests.support.clips import cut_short, numbered_clip
+
+PROTOCOL = FrameProtocol(32)
+COUNT = 24
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """A question set, and in `local` the cache that one undisturbed process makes of it."""
+    folder = tmp_path_factory.mktemp("data")
+    clip = numbered_clip(folder / "source.mp4", 32, size=(320, 240)).read_bytes()
+    for number in range(COUNT):
+        (folder / f"{number}.mp4").write_bytes(clip + bytes(number))
+    rows = [{"question": f"{n}?", "answer": "yes", "videos": [f"{n}.mp4"]} for n in range(COUNT)]
+    write_jsonl(folder / "questions.jsonl", [{"id": str(n), **row} for n, row in enumerate(rows)])
+    assert result(start(folder, folder / "local"))["decoded"] == COUNT
+    return folder
+
+
+def start(data, cache, *more, **popen):
+    command = [sys.executable, "-c", "from multivideo_bench.cli.app import main; main()", "frames", "custom"]
+    flags = ["--data-dir", data, "--cache-dir", cache, "--json", *more]
+    return subprocess.Popen([*command, *flags], stdout=subprocess.PIPE, **popen)
+
+
+def result(process):
+    output = process.communicate(timeout=120)[0]
+    assert process.returncode == 0
+    return json.loads(output)
+
+
+def entries(cache):
+    return {path.name: path.read_bytes() for path in cache.rglob("*.entry")}
+
+
+def wait_for(condition, process):
+    while not condition():
+        assert process.poll() is None
+        time.sleep(0.002)
+
+
+def test_a_batch_goes_on_past_bad_videos(tmp_path):
+    good, bad = (Video(f"set/{n}", numbered_clip(tmp_path / f"{n}.mp4", tag=n)) for n in (1, 2))
+    cut_short(bad.path)
+    filled = fill_cache(FrameCache(tmp_path), [bad, good, good], PROTOCOL, workers=1)
+    assert (filled.decoded, filled.cached, list(filled.failures)) == (1, 0, [bad])
+    assert fill_cache(FrameCache(tmp_path), [good], PROTOCOL) == Filled(0, 1, {})
+    assert fill_cache(FrameCache(tmp_path), [], PROTOCOL) == Filled(0, 0, {})
+
+
+def test_a_cache_that_cannot_be_written_ends_the_batch(tmp_path):
+    path = numbered_clip(tmp_path / "a.mp4")
+    with pytest.raises(InputError, match="cannot be written"):
+        fill_cache(FrameCache(path), [Video("set/a.mp4", path)], PROTOCOL)
+
+
+def test_two_processes_share_the_work(data, tmp_path):
+    both = [start(data, tmp_path, "--workers", "1") for _ in range(2)]
+    assert sum(result(process)["decoded"] for process in both) == COUNT
+    assert entries(tmp_path) == entries(data / "local")
+
+
+def test_a_kill_loses_only_the_video_in_hand(data, tmp_path):
+    with start(data, tmp_path, "--workers", "1") as process:
+        wait_for(lambda: entries(tmp_path), process)
+        process.kill()
+    kept = len(entries(tmp_path))
+    assert 0 < kept < COUNT
+    assert result(start(data, tmp_path))["decoded"] == COUNT - kept
+    assert entries(tmp_path) == entries(data / "local")
+
+
+_CLUSTER = """
+import sys
+from ray.cluster_utils import Cluster
+
+cluster = Cluster()
+checks = dict(health_check_initial_delay_ms=0, health_check_period_ms=1000, health_check_failure_threshold=3)
+cluster.add_node(num_cpus=0, include_dashboard=False, no_monitor=True, _system_config=checks)
+workers = [cluster.add_node(num_cpus=1) for _ in range(2)]
+print("ready", cluster.address, flush=True)
+if sys.stdin.readline():
+    workers[0].kill_all_processes(check_alive=False, allow_graceful=False)
+    print("killed", flush=True)
+    sys.stdin.read()
+for node in (*workers, cluster.head_node):
+    node.kill_all_processes(check_alive=False, allow_graceful=False)
+"""
+
+
+@pytest.fixture
+def cluster():
+    """A head and two one-core workers on loopback. A line on its stdin kills one worker."""
+    home = Path(tempfile.mkdtemp())  # short, since Ray keeps sockets in it
+    # Without this file Ray asks cloud metadata servers where it is, even with usage statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    environment = os.environ | {
+        "HOME": str(home),
+        "RAY_TMPDIR": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps every node on loopback
+        "RAY_AUTH_MODE": "token",
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", _CLUSTER], env=environment, **pipes) as process:
+        address = next(line.split()[1] for line in process.stdout if line.startswith("ready"))
+        yield process, address, environment
+        process.communicate()
+    shutil.rmtree(home, ignore_errors=True)
+
+
+def test_a_cluster_that_loses_a_worker_makes_the_same_cache(data, tmp_path, cluster):
+    nodes, address, environment = cluster
+    process = start(data, tmp_path, "--ray", address, env=environment)
+    # Two locks: each worker has a video in hand.
+    wait_for(lambda: len(list(tmp_path.rglob("*.lock"))) == 2, process)
+    print(file=nodes.stdin, flush=True)
+    assert nodes.stdout.readline() == "killed\n"
+    assert len(entries(tmp_path)) < COUNT
+    assert result(process)["failed"] == []
+    assert entries(tmp_path) == entries(data / "local")
+
+
+def test_an_address_where_nothing_listens_is_refused(tmp_path):
+    with socket.socket() as unused, pytest.raises(InputError, match="no Ray cluster answers"):
+        unused.bind(("127.0.0.1", 0))
+        fill_cache(FrameCache(tmp_path), [], PROTOCOL, ray_address=f"127.0.0.1:{unused.getsockname()[1]}")
