@@ -12,6 +12,7 @@ from multivideo_bench.files.jsonfile import read_records
 from multivideo_bench.files.tables import read_table
 from multivideo_bench.records import Record
 from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.scoring.formats import bare_answer
 from multivideo_bench.scoring.grading import letter_rule
 from multivideo_bench.scoring.options import lettered, strip_letters
 from multivideo_bench.scoring.predictions import Entry, Prediction
@@ -80,9 +81,9 @@ def _question(record: Record) -> Question:
         choices=choices,
         answer=answer if yes_no else answer.upper(),
         videos=tuple(map(VideoRef, _videos(record))),
-        flags=(*flags, *(flag for flag, found in faults.items() if found)),
+        flags=flags,
         place=record.place,
-    )
+    ).flagged_where(faults)
 
 
 def _videos(record: Record) -> tuple[str, ...]:
@@ -148,6 +149,8 @@ BENCHMARK = Benchmark(
     results=ResultFormat(("results",), read_results),
     tasks={task: group for group, tasks in GROUPS.items() for task in tasks},
     unit=BY_QUESTION,
+    answer_format=bare_answer,
+    columns=("group", "accuracy"),
     homepage="https://github.com/Hokhim2/CVBench",
     citation="""@misc{cvbench,
   title = {CVBench},

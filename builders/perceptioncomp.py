@@ -48,9 +48,8 @@ def read(path: Path) -> Iterator[Question]:
             choices=tuple(given),
             answer=LETTERS[gold],
             videos=(VideoRef(_video(record)),),
-            flags=tuple(flag for flag, found in faults.items() if found),
             place=record.place,
-        )
+        ).flagged_where(faults)
 
 
 def _video(record: Record) -> str:
@@ -113,6 +112,8 @@ BENCHMARK = Benchmark(
     results=ResultFormat(("key", "Predicted Answer"), read_results),
     tasks=dict.fromkeys(("outdoor tour", "shopping", "sport", "home tour", "variety show", "movie", "game")),
     unit=Unit("video", lambda question: question.videos[0].path if question.videos else question.id),
+    answer_format=lambda response, question: bool(re.search(r"<answer>\s*[A-E]\s*</answer>", response)),
+    columns=("task", "difficulty", "accuracy"),
     error_types=(
         "spatial understanding",
         "static feature perception",

@@ -101,6 +101,9 @@ class Question:
     def flagged(self, *flags: str) -> "Question":
         return replace(self, flags=tuple(dict.fromkeys(self.flags + flags))) if flags else self
 
+    def flagged_where(self, faults: Mapping[str, object]) -> "Question":
+        return self.flagged(*(flag for flag, found in faults.items() if found))
+
     def rotated(self, shift: int) -> "Question":
         """The question with each option moved `shift` letters on, the last ones wrapping round to A."""
         if not self.choices or not (shift := shift % len(self.choices)):
@@ -119,7 +122,7 @@ class Question:
         """Read a row. Only `answer` is required, and of its videos only the paths are kept."""
         choices = record.texts("choices", "options")
         accepted = record.texts("accepted_answers")
-        answer = accepted[0] if accepted and not record.get("answer") else record.text("answer")
+        answer = accepted[0] if accepted and not record.optional_text("answer") else record.text("answer")
         kind = cast(Kind, _one_of(record, "kind", _KINDS) or _implied_kind(choices, answer))
         return cls(
             id=default_id if record.get("id") is None else record.id("id"),
@@ -207,6 +210,8 @@ def _plain(value: Any) -> Any:
 def _implied_kind(choices: tuple[str, ...], answer: str) -> Kind:
     if choices:
         return "choice"
+    if answer.strip() in LETTERS:
+        return "choice"  # and so refused for want of options, rather than graded as a text
     return "boolean" if answer.strip(" .").casefold() in ("yes", "no", "true", "false") else "open"
 
 
