@@ -42,9 +42,9 @@ def _rows(
     location = Location(find(name), data_dir, video_dir)
     protocol = location.benchmark.frames.overridden(num_frames=num_frames)
     if download_videos:
-        from multivideo_bench.dataset.download import download_everything
+        from multivideo_bench.dataset.download import download_missing
 
-        download_everything(location)
+        download_missing(location)
     return [question.to_row() for question in with_video_facts(read_questions(location), location, protocol)]
 
 

@@ -30,6 +30,10 @@ class Location:
             return cache_root() / "data" / f"{self.benchmark.name}-{__version__}"
         return Path(os.environ.get(DATA_VARIABLE) or cache_root() / "data").expanduser() / self.benchmark.name
 
+    @property
+    def is_users_folder(self) -> bool:
+        return bool(self.data_dir or os.environ.get(DATA_VARIABLE))
+
     def local_annotations(self) -> Path | None:
         given = [Path(self.data_dir).expanduser()] if self.data_dir else []
         layouts = [self.folder / name for name in self.benchmark.source.annotations]

@@ -18,6 +18,10 @@ _Result = TypeVar("_Result")
 HUB_ERRORS = (OSError, httpx2.HTTPError)
 
 
+class Damaged(OSError):
+    """Bytes that arrived wrong, and may arrive right another time."""
+
+
 def fetch_annotations(benchmark: Benchmark) -> Path:
     """The annotation file in the Hub's cache. Nothing else is downloaded."""
     source = benchmark.source
@@ -46,7 +50,7 @@ def with_retries(call: Callable[[], _Result]) -> _Result:
     """The Hub's client gives up at once on a 5xx during a download, and on any fault in some other calls."""
     retrying = Retrying(
         retry=retry_if_exception(_passing),
-        stop=stop_after_attempt(6),
+        stop=stop_after_attempt(5),
         wait=wait_exponential(0.5),
         reraise=True,
     )
@@ -66,4 +70,4 @@ def cause(error: BaseException) -> str:
 def _passing(error: BaseException) -> bool:
     if isinstance(error, HfHubHTTPError):
         return error.response.status_code == 429 or error.response.status_code >= 500
-    return isinstance(error, httpx2.RemoteProtocolError | httpx2.ReadError | httpx2.ReadTimeout)
+    return isinstance(error, Damaged | httpx2.RemoteProtocolError | httpx2.ReadError | httpx2.ReadTimeout)

@@ -1,0 +1,60 @@
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import datasets
+import pytest
+
+import multivideo_bench as mvb
+from tests.support.upstream import dialogue_file, lay_out, mvu_file, mvu_row, turn
+
+CHECKOUT = Path(__file__).parents[2]
+LOAD = """
+from datasets import get_dataset_config_names, load_dataset
+assert "mvu_eval" in get_dataset_config_names("multivideo_bench")
+print(load_dataset("multivideo_bench", "mvu_eval", data_dir=sys.argv[1], split="test")[0]["answer"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "in_checkout"), [("multivideo_bench, datasets", True), ("datasets, multivideo_bench", False)]
+)
+def test_load_dataset_works_in_either_import_order_and_any_folder(tmp_path, imports, in_checkout):
+    command = [sys.executable, "-c", f"import sys, {imports}{LOAD}", lay_out(tmp_path, mvu_file(mvu_row()))]
+    done = subprocess.run(command, cwd=CHECKOUT if in_checkout else tmp_path, capture_output=True, text=True)
+    assert done.stdout == "B\n", done.stderr
+
+
+def test_every_way_to_load_gives_the_same_rows(tmp_path):
+    folder = str(lay_out(tmp_path, dialogue_file(turn("T1"), turn("T2", {"T1": "answer"}))))
+    direct = mvb.load("videomembench", folder)
+    splits = datasets.load_dataset(path="multivideo_bench", name="videomembench", data_dir=folder)
+    streamed = datasets.load_dataset("multivideo_bench", "videomembench", data_dir=folder, streaming=True)
+    assert list(splits) == ["test"]
+    assert splits["test"].features == direct.features
+    assert list(splits["test"]) == list(pickle.loads(pickle.dumps(streamed["test"]))) == list(direct)
+    assert direct[1]["depends_on"] == [{"id": "v/T1", "type": "answer"}]
+    assert direct[1]["videos"][0]["frame_timestamps_s"] is None
+
+
+def test_an_edit_that_keeps_size_and_date_is_not_served_stale(tmp_path):
+    for gold in "AB":
+        lay_out(tmp_path, mvu_file(mvu_row(ground_truth=gold)))
+        os.utime(tmp_path / "MVU_Eval_QAs.json", (0, 0))
+        split = datasets.load_dataset("multivideo_bench", "mvu_eval", data_dir=str(tmp_path), split="test")
+        assert split[0]["answer"] == gold
+
+
+def test_other_datasets_are_left_alone(tmp_path):
+    lay_out(tmp_path, {"multivideo_bench/train.csv": b"x\n1\n"})
+    assert datasets.load_dataset(str(tmp_path / "multivideo_bench"), split="train").to_list() == [{"x": 1}]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("mvu_evl", 'Did you mean "mvu_eval"'), (None, "name a benchmark")]
+)
+def test_a_wrong_config_name_gets_help(name, message):
+    with pytest.raises(ValueError, match=message):
+        datasets.load_dataset("multivideo_bench", name)
