@@ -29,6 +29,7 @@ KINDS: dict[str, Kind] = {
     "open_structured": "open",
     "true_or_false_question": "boolean",
 }
+GOLD_TRUTHS = dict.fromkeys(("true", "yes", "t", "y"), True) | dict.fromkeys(("false", "no", "f", "n"), False)
 EDGE_TYPES: dict[str, EdgeType] = {"answer": "answer", "episodic": "episodic", "referent": "episodic"}
 
 
@@ -79,7 +80,7 @@ def _choices(turn: Record) -> tuple[str, ...]:
         raise options.error(
             f"the letters {', '.join(options.fields)} have a gap; run them from A without one."
         )
-    return tuple(options.optional_text(letter) or "" for letter in letters)
+    return tuple((options.optional_text(letter) or "").strip() for letter in letters)
 
 
 def _references(turn: Record) -> tuple[str, ...]:
@@ -126,7 +127,7 @@ def official(response: str, question: Question) -> Reading:
         letter = _letter(response)
         return Reading(letter, letter == question.answer)
     if question.kind == "boolean":
-        said, gold = _truth(response), _truth(question.references[0])
+        said, gold = _truth(response), GOLD_TRUTHS.get(question.references[0].strip().lower())
         if said is not None and gold is not None:
             return Reading(str(said), said == gold)
     return Reading(None, None)
@@ -136,7 +137,7 @@ def _letter(response: str) -> str | None:
     for pattern, text in (
         (r"\\boxed\{\s*([A-H])\s*\}", response),
         (r"\A\s*([A-H])\s*\Z", _json_answer(response)),
-        (r"[\"']([A-H])[\"']", response),
+        # This also covers a response that is one bare or quoted letter.
         (r"\b([A-H])\b", response),
     ):
         if found := re.search(pattern, text, re.IGNORECASE):
@@ -148,7 +149,7 @@ def _json_answer(response: str) -> str:
     with suppress(ValueError, RecursionError):
         value = json.loads(response)
         if isinstance(value, dict):
-            value = next((value[key] for key in ("answer", "pred", "choice") if key in value), None)
+            value = next(filter(None, map(value.get, ("answer", "pred", "choice"))), None)
         if isinstance(value, list) and len(value) == 1:
             value = value[0]
         return value if isinstance(value, str) else ""
@@ -156,8 +157,8 @@ def _json_answer(response: str) -> str:
 
 
 def _truth(text: str) -> bool | None:
-    _, boxed, rest = text.rpartition("\\boxed{")
-    scope = rest.partition("}")[0] if boxed and "}" in rest else text[-200:]
+    """A box with braces inside it, such as `\\boxed{\\text{no}}`, is no box to the authors' code."""
+    scope = [text[-200:], *re.findall(r"\\boxed\s*\{([^{}]*)\}", text)][-1]
     words = re.findall(r"\b(?:true|false|yes|no)\b", scope.lower())
     return words[-1] in ("true", "yes") if words else None
 

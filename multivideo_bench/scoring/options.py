@@ -24,7 +24,7 @@ def strip_letters(options: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, .
         option[prefix.end() if prefix and (all_lettered or own) else 0 :].strip()
         for option, prefix, own in zip(options, prefixes, in_place, strict=True)
     )
-    regular = list(map(str.rstrip, lettered(choices))) == list(map(str.rstrip, options))
+    regular = list(map(str.split, lettered(choices))) == list(map(str.split, options))
     return choices, () if regular else ("irregular_option_prefix",)
 
 
