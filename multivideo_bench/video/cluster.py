@@ -3,8 +3,11 @@
 import logging
 import re
 import socket
+import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from itertools import islice
+from types import ModuleType
 from typing import Any
 
 from multivideo_bench.errors import InputError, import_extra, quoted
@@ -19,17 +22,7 @@ def on_cluster(
     address: str, work: Callable[[Video], Result], videos: Iterable[Video], at_once: int | None
 ) -> Iterator[tuple[Video, Result | str]]:
     """Each video with its result, or with why Ray gave up on it. Ray retries the task of a lost worker."""
-    ray = import_extra("ray", "ray")
-    try:
-        # Ray itself would keep trying a mistyped address for minutes.
-        if place := re.fullmatch(r"(?:ray://)?\[?(.+?)]?:(\d{1,5})", address):
-            socket.create_connection((place[1], int(place[2])), timeout=10).close()
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"no Ray cluster answers at {quoted(address)} ({error}); check `ray status`."
-        ) from error
-    try:
+    with _connected(address) as ray:
         task, waiting = ray.remote(num_cpus=1)(_call), iter(videos)
         running: dict[Any, Video] = {}
         while True:
@@ -43,8 +36,26 @@ def on_cluster(
                 yield video, ray.get(finished)
             except ray.exceptions.RayError as error:
                 yield video, f"{video.path}: failed on the cluster ({str(error).strip().splitlines()[-1]})"
-    finally:
-        ray.shutdown()
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[ModuleType]:
+    ray = import_extra("ray", "ray")
+    # Ray announces lost nodes on stdout, which is for results.
+    with redirect_stdout(sys.stderr):
+        try:
+            # Ray itself would keep trying a mistyped address for minutes.
+            if place := re.fullmatch(r"(?:ray://)?\[?(.+?)]?:(\d{1,5})", address):
+                socket.create_connection((place[1], int(place[2])), timeout=10).close()
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"no Ray cluster answers at {quoted(address)} ({error}); check `ray status`."
+            ) from error
+        try:
+            yield ray
+        finally:
+            ray.shutdown()
 
 
 def _call(work: Callable[[Video], Result], video: Video) -> Result:

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -96,12 +97,10 @@ checks = dict(health_check_initial_delay_ms=0, health_check_period_ms=1000, heal
 cluster.add_node(num_cpus=0, include_dashboard=False, no_monitor=True, _system_config=checks)
 workers = [cluster.add_node(num_cpus=1) for _ in range(2)]
 print("ready", cluster.address, flush=True)
-if sys.stdin.readline():
-    workers[0].kill_all_processes(check_alive=False, allow_graceful=False)
-    print("killed", flush=True)
-    sys.stdin.read()
-for node in (*workers, cluster.head_node):
-    node.kill_all_processes(check_alive=False, allow_graceful=False)
+sys.stdin.readline()
+workers[0].kill_all_processes(check_alive=False, allow_graceful=False)
+print("killed", flush=True)
+sys.stdin.read()
 """
 
 
@@ -118,11 +117,11 @@ def cluster():
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps every node on loopback
         "RAY_AUTH_MODE": "token",
     }
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "process_group": 0}
     with subprocess.Popen([sys.executable, "-c", _CLUSTER], env=environment, **pipes) as process:
         address = next(line.split()[1] for line in process.stdout if line.startswith("ready"))
         yield process, address, environment
-        process.communicate()
+        os.killpg(process.pid, signal.SIGKILL)  # Ray's agents outlive a killed node
     shutil.rmtree(home, ignore_errors=True)
 
 
