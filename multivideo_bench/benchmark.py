@@ -3,7 +3,8 @@
 import logging
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -207,13 +208,22 @@ def _load(script: Path) -> Benchmark:
     module = ModuleType(f"_multivideo_bench_script_{short_hash(str(script))}")
     module.__file__ = str(script)
     sys.modules[module.__name__] = module  # dataclasses look their module up there
-    try:
+    with blaming(script):
         exec(compile(source, script, "exec"), module.__dict__)
-    except Exception as error:
-        lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == str(script)]
-        place = f"{script} line {lines[-1]}" if lines else script
-        raise InputError(f"{place}: {type(error).__name__}: {error}; mend the script.") from error
     declared = getattr(module, "BENCHMARK", None)
     if not isinstance(declared, Benchmark):
         raise InputError(f"{script}: defines no BENCHMARK; add `BENCHMARK = Benchmark(...)`.")
     return replace(declared, name=script.stem, script=script, rules={"official": robust, **declared.rules})
+
+
+@contextmanager
+def blaming(script: Path | None) -> Iterator[None]:
+    """Report a fault in a loading script by its line. Its reader's errors about the data pass unchanged."""
+    try:
+        yield
+    except Exception as error:
+        frames = [at for at in traceback.extract_tb(error.__traceback__) if at.filename == str(script)]
+        if isinstance(error, InputError) and not any(at.name == "<module>" for at in frames):
+            raise
+        place = f"{script} line {frames[-1].lineno}" if frames else script
+        raise InputError(f"{place}: {type(error).__name__}: {error}; mend the script or its data.") from error

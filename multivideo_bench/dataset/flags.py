@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from multivideo_bench.schema import Question
 
+# These depend on which videos a machine has, so no score may depend on them.
+UNREADABLE_VIDEO, EVIDENCE_PAST_END = "unreadable_video", "evidence_past_end"
+DISK_FLAGS = {UNREADABLE_VIDEO, EVIDENCE_PAST_END}
+
 _VIDEO_NUMBER = re.compile(r"\bvideo\s?(\d{1,3})\b", re.IGNORECASE)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.benchmark import Benchmark, blaming
 from multivideo_bench.dataset.checks import check
 from multivideo_bench.dataset.flags import with_flags
 from multivideo_bench.dataset.sources import Location
@@ -15,7 +15,8 @@ from multivideo_bench.schema import Question
 def read_questions(location: Location) -> list[Question]:
     """Every row, in upstream order. No video is opened."""
     path = location.annotations()
-    questions = list(_completed(location.benchmark, location.benchmark.read(path)))
+    with blaming(location.benchmark.script):
+        questions = list(_completed(location.benchmark, location.benchmark.read(path)))
     if not questions:
         raise InputError(f"{path}: holds no question; check that it is the right file.")
     check(questions)

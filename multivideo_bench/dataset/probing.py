@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from multivideo_bench.dataset.flags import EVIDENCE_PAST_END, UNREADABLE_VIDEO
 from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError, some
@@ -42,8 +43,8 @@ def with_video_facts(
     for question in questions:
         videos = tuple(refs.get(video.path, video) for video in question.videos)
         faults = {
-            "unreadable_video": any(video.path in unreadable for video in videos),
-            "evidence_past_end": _evidence_past_end(question, videos),
+            UNREADABLE_VIDEO: any(video.path in unreadable for video in videos),
+            EVIDENCE_PAST_END: _evidence_past_end(question, videos),
         }
         result.append(replace(question, videos=videos).flagged_where(faults))
     return result

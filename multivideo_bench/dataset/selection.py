@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from multivideo_bench.dataset.flags import DISK_FLAGS
 from multivideo_bench.errors import InputError, unknown
 from multivideo_bench.records import as_id, fold
 from multivideo_bench.schema import Question, by_dialogue
@@ -47,7 +48,7 @@ class Selection:
 
 def without_flagged(questions: Sequence[Question]) -> list[Question]:
     """Leave out flagged rows, and with them the rest of their dialogues."""
-    clean = [group for group in by_dialogue(questions) if not any(row.flags for row in group)]
+    clean = [group for group in by_dialogue(questions) if all(set(row.flags) <= DISK_FLAGS for row in group)]
     return _in_order(questions, clean)
 
 

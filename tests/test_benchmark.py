@@ -1,0 +1,62 @@
+import re
+from pathlib import Path
+
+import datasets
+import pytest
+
+import multivideo_bench as mvb
+from tests.support.cli import cli, write_jsonl
+
+GUIDE = (Path(__file__).parents[1] / "docs" / "adding.md").read_text("utf-8")
+
+
+@pytest.fixture
+def harbour(tmp_path, monkeypatch):
+    """The guide's script and row, in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    Path("harbour.py").write_text(re.search(r"(?s)```python\n(.*?)```", GUIDE)[1])
+    Path("harbour-data").mkdir()
+    Path("harbour-data/rows.jsonl").write_text(re.search(r"`(\{.*\})`", GUIDE)[1])
+    return write_jsonl(Path("predictions.jsonl"), [{"id": 1, "response": "B, not A"}])
+
+
+def test_the_guides_script_scores_under_its_own_rule(harbour):
+    report = cli(*re.search(r"multivideo-bench (score .*)", GUIDE)[1].split(), "--json").json
+    assert (report["benchmark"], report["metrics"], report["official"]) == (
+        "harbour",
+        {"accuracy": 100},
+        {"accuracy": 0},
+    )
+
+
+def test_rows_from_a_users_script_find_its_rules_again(harbour):
+    split = datasets.load_dataset("multivideo_bench", "harbour.py", data_dir="harbour-data", split="test")
+    assert split.to_list() == mvb.load(Path("harbour.py"), "harbour-data").to_list()
+    assert mvb.score(harbour, split).official == {"accuracy": 0}
+
+
+def test_a_row_never_causes_a_script_to_run(tmp_path):
+    script = tmp_path / "named_by_a_row.py"
+    script.write_text("raise SystemExit")
+    report = mvb.score({"0": "A"}, [{"benchmark": str(script), "choices": ["x", "y"], "answer": "A"}])
+    assert (report.metrics, report.official) == ({"accuracy": 100}, None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (("BENCHMARK =", "OTHER ="), "defines no BENCHMARK"),
+        (("def read(path):", "def read(path)"), r"SyntaxError.*line 7"),
+        (('"floor"', '"flor"'), r'harbour.py line \d+: .*Did you mean "floor"'),
+        (('record.text("skill")', 'record.fields["skil"]'), r"harbour.py line \d+: KeyError"),
+    ],
+)
+def test_a_broken_script_is_refused_with_its_line(harbour, change, message):
+    Path("harbour.py").write_text(Path("harbour.py").read_text().replace(*change))
+    outcome = cli("baseline", "harbour.py", "--data-dir", "harbour-data")
+    assert (outcome.code, bool(re.search(message, outcome.err))) == (2, True), outcome.err
+
+
+def test_a_name_may_be_typed_as_the_paper_does_and_a_slip_gets_a_suggestion(tmp_path):
+    assert "holds no MVU_Eval_QAs.json" in cli("baseline", "MVU-Eval", "--data-dir", tmp_path).err
+    assert 'Did you mean "perceptioncomp"' in cli("baseline", "perceptoncomp").err
