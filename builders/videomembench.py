@@ -165,20 +165,21 @@ def _truth(text: str) -> bool | None:
 
 def read_results(records: Sequence[Record]) -> Iterator[Entry]:
     """The last attempt at each video counts. A failed one names the dialogue, and so fails all its turns."""
+    run_ids: dict[str | None, str | None] = {}
+    attempts = {}
     for record in records:
-        if record.get("run_id") != records[0].get("run_id"):
-            raise record.error(
-                f"run_id {quoted(record.get('run_id'))} follows {quoted(records[0].get('run_id'))}; "
-                "keep one run per file."
-            )
-    for dialogue, attempt in {record.id("video_id"): record for record in records}.items():
+        model, run_id = record.optional_text("model"), record.optional_text("run_id")
+        if (first := run_ids.setdefault(model, run_id)) != run_id:
+            raise record.error(f"run_id {quoted(run_id)} follows {quoted(first)}; keep one run per file.")
+        attempts[model, record.id("video_id")] = record
+    for (model, dialogue), attempt in attempts.items():
         video = attempt.optional_text("video_name")
         for place, row_id, prediction in _attempt(dialogue, attempt):
             yield Entry(
                 place=place,
                 id=row_id,
                 prediction=prediction,
-                model=attempt.optional_text("model"),
+                model=model,
                 judge=attempt.optional_text("judge_model"),
                 videos=(video,) if video else None,
             )

@@ -11,6 +11,13 @@ from multivideo_bench.cli.options import Rows
 from multivideo_bench.reports.graded import GradedRun, grade_run
 from multivideo_bench.runs.reading import read_run
 
+Match = Annotated[
+    str, Option(metavar="id|text", help="Join responses to rows by id, or by video, question and options.")
+]
+Verdicts = Annotated[
+    Path | None, Option(metavar="FILE", help="The judges' verdicts. Default: FILE.verdicts, beside the run.")
+]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grading:
@@ -26,17 +33,24 @@ class Grading:
     model: Annotated[
         str | None, Option(metavar="NAME", help="The model to take from a file with several.")
     ] = None
-    match: Annotated[
-        str,
-        Option(metavar="id|text", help="Join responses to rows by id, or by video, question and options."),
-    ] = "id"
+    match: Match = "id"
     judge: Annotated[
-        str | None, Option(metavar="NAME", help="Whose stored verdicts to use, if several judges gave some.")
+        str | None,
+        Option(metavar="NAME", help="Whose stored verdicts to use, if several judges gave some; or none."),
     ] = None
+    verdicts: Verdicts = None
 
     def grade(self, rows: Rows, files: Sequence[Path]) -> GradedRun:
         """Grade `files` as one run."""
-        run = read_run(files, rows.benchmark, rows.all, model=self.model, match=self.match, judge=self.judge)
+        run = read_run(
+            files,
+            rows.benchmark,
+            rows.all,
+            model=self.model,
+            match=self.match,
+            judge=self.judge,
+            verdicts=self.verdicts,
+        )
         graded = grade_run(
             rows.benchmark,
             rows.selected,

@@ -15,6 +15,9 @@ from multivideo_bench.limits import MAX_LINE_CHARS, MAX_NESTING
 from multivideo_bench.records import Record
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")  # joined files carry a byte-order mark each
+_CUT_SHORT = (
+    "the line looks cut short, as when its writer is killed: resume the run that wrote it, or remove the line"
+)
 
 
 def read_records(path: Path) -> list[Record]:
@@ -26,6 +29,16 @@ def read_records(path: Path) -> list[Record]:
         else:
             records.append(Record(value, f"{path} line {line}"))
     return records
+
+
+def looks_like_json(path: Path) -> bool:
+    """By its name, or else by its first character. A pipe, which cannot be read twice, is taken for JSON."""
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or not path.is_file():
+        return True
+    with opened(path) as file:
+        start = file.read(4096)
+    text = start.decode(json.detect_encoding(start), "ignore")
+    return not text.strip() or bool(re.match(r'[\s\ufeff]*(?:\[\s*)?\{\s*"', text))
 
 
 def parse_json(text: str, place: str) -> Any:
@@ -56,6 +69,8 @@ def _text(path: Path) -> str:
                     )
                 lines.append(line)
         except UnicodeError as error:
+            if "unexpected end of data" in str(error):
+                raise InputError(f"{path} line {len(lines) + 1}: not valid JSON; {_CUT_SHORT}.") from error
             raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8 JSON.") from error
     return "".join(lines)
 
@@ -70,11 +85,7 @@ def _values(place: Path | str, text: str) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
             _check_nesting(value)
         except json.JSONDecodeError as error:
-            begun = f" in the record that starts on line {line}" if error.lineno != line else ""
-            raise InputError(
-                f"{place} line {error.lineno}: not valid JSON{begun} ({error.msg}: column {error.colno}); "
-                "mend it, or remove it if it was cut short."
-            ) from error
+            raise _invalid(place, line, start, error) from error
         except RecursionError as error:
             raise InputError(
                 f"{place} line {line}: nested deeper than the limit of {MAX_NESTING} levels; flatten it."
@@ -82,6 +93,21 @@ def _values(place: Path | str, text: str) -> Iterator[tuple[int, Any]]:
         except ValueError as error:
             raise InputError(f"{place} line {line}: {error}") from error
         yield line, value
+
+
+def _invalid(place: Path | str, line: int, start: int, error: json.JSONDecodeError) -> InputError:
+    """In JSON Lines a torn record runs on into the next, so the fault is on the line where it starts."""
+    own, _, rest = error.doc[start:].partition("\n")
+    if own.startswith('{"') and (not rest.strip() or rest.startswith("{")):
+        remedy = (
+            _CUT_SHORT if not own.rstrip().endswith("}") or own.count("{") > own.count("}") else "mend it"
+        )
+        return InputError(f"{place} line {line}: not valid JSON ({error.msg}); {remedy}.")
+    begun = f" in the record that starts on line {line}" if error.lineno != line else ""
+    return InputError(
+        f"{place} line {error.lineno}: not valid JSON{begun} ({error.msg}: column {error.colno}); "
+        "mend it, or remove it if it was cut short."
+    )
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,11 +2,14 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from multivideo_bench.errors import InputError, import_extra, quoted
 from multivideo_bench.files.reading import check_size, opened, read_text
@@ -19,6 +22,11 @@ Required = Sequence[Collection[str]]
 Line = tuple[int, Sequence[object]]
 
 _HEADER_WITHIN = 30
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
+_DAMAGED_WORKBOOK = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(LookupError, SyntaxError, TypeError, ValueError),
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -135,15 +143,37 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
     with opened(path) as file:
         try:
             check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-            sheets = []
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # some writers state a wrong size, which would cut rows off
-                rows = islice(sheet.iter_rows(values_only=True), MAX_TABLE_ROWS + 1)
-                sheets.append((sheet.title, [["" if cell is None else cell for cell in row] for row in rows]))
-        except (zipfile.BadZipFile, KeyError, SyntaxError, TypeError, EOFError) as error:
+            typed = computed = _cells(openpyxl.load_workbook(file, read_only=True))
+            if any(_is_formula(cell) for rows in typed.values() for row in rows for cell in row):
+                computed = _cells(openpyxl.load_workbook(file, read_only=True, data_only=True))
+        except InputError:
+            raise
+        except _DAMAGED_WORKBOOK as error:
             raise InputError(f"{path}: is not a whole xlsx workbook; save it again as .xlsx.") from error
-    for title, cells in sheets:
+    for title, rows in typed.items():
+        cells = (list(map(_shown, *both)) for both in zip(rows, computed[title], strict=True))
         yield f"{path} sheet {quoted(title)} row", enumerate(cells, 1)
+
+
+def _cells(workbook: Any) -> dict[str, list[Sequence[object]]]:
+    sheets = {}
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # some writers state a wrong size, which would cut rows off
+        sheets[sheet.title] = list(islice(sheet.iter_rows(values_only=True), MAX_TABLE_ROWS + 1))
+    return sheets
+
+
+def _is_formula(cell: object) -> bool:
+    return not isinstance(cell, str | int | float | None) or str(cell).startswith("=")
+
+
+def _shown(typed: object, computed: object) -> object:
+    """pandas stores a text that starts with "=" as a formula, whose result is then absent or 0."""
+    if isinstance(typed, str) and (computed is None or (computed == 0 and " " in typed)):
+        computed = typed
+    if isinstance(computed, str):
+        return _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), computed)
+    return "" if computed is None else computed
 
 
 def _parquet(path: Path, required: Required) -> list[Record]:
@@ -159,6 +189,6 @@ def _parquet(path: Path, required: Required) -> list[Record]:
             if not _is_header(table.schema_arrow.names, required):
                 raise _no_header(path, required)
             rows = table.read(use_threads=False).to_pylist()
-        except pyarrow.ArrowException as error:
+        except (pyarrow.ArrowException, OSError, UnicodeError, OverflowError) as error:
             raise InputError(f"{path}: is not a whole Parquet file; write or download it again.") from error
     return [Record(row, f"{path} row {number}") for number, row in enumerate(rows, 1)]

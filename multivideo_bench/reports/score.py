@@ -11,6 +11,8 @@ from multivideo_bench.files.paths import StrPath
 from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, response_faults
 from multivideo_bench.reports.graded import GradedRun, credit, grade_run
 from multivideo_bench.reports.slices import slices
+from multivideo_bench.runs.judging.cases import NO_JUDGE
+from multivideo_bench.runs.judging.judge import Judge, JudgeFunction, judged
 from multivideo_bench.runs.reading import read_run, run_from_mapping
 from multivideo_bench.schema import Row, as_questions
 from multivideo_bench.scoring.chance import chance
@@ -79,16 +81,23 @@ def score(
     exclude_flagged: bool = False,
     model: str | None = None,
     match: str = "id",
-    judge: str | None = None,
+    judge: str | Judge | JudgeFunction | None = None,
+    verdicts: StrPath | None = None,
 ) -> Report:
-    """Score responses by id, or the files of one run, against `rows`. A row without a response is wrong."""
+    """Score responses by id, or the files of one run, against `rows`. A row without a response is wrong.
+
+    `judge` names stored verdicts, or is a function from chat messages to text that gives the missing ones.
+    They are kept in `verdicts`, by default beside the first file.
+    """
     questions = as_questions(rows)
     rules = benchmark_of(questions, benchmark)
+    store = None if verdicts is None else Path(verdicts)
     if isinstance(predictions, Mapping):
-        run = run_from_mapping(predictions, questions)
+        paths, run = [], run_from_mapping(predictions, questions)
     else:
-        paths = [predictions] if isinstance(predictions, str | os.PathLike) else predictions
-        run = read_run(list(map(Path, paths)), rules, questions, model=model, match=match, judge=judge)
+        paths = list(map(Path, [predictions] if isinstance(predictions, str | os.PathLike) else predictions))
+        run = read_run(paths, rules, questions, model=model, match=match, judge=NO_JUDGE)
+    run = judged(run, judge, rules, questions, paths, store)
     return summarise(
         grade_run(
             rules, questions, run, rule=rule, only_predicted=only_predicted, exclude_flagged=exclude_flagged
@@ -110,7 +119,7 @@ def summarise(graded: GradedRun) -> Report:
         metrics=chosen.values,
         bounds=chosen.bounds,
         interval={name: found.interval() if (found := earned.metrics[name]) else None for name in names},
-        unit={"name": graded.benchmark.unit_for(questions).name, "count": earned.rows.unit_count()},
+        unit=graded.unit(),
         robust=by_rule["robust"].values,
         robust_bounds=by_rule["robust"].bounds,
         official=official.values if official else None,
@@ -125,7 +134,7 @@ def summarise(graded: GradedRun) -> Report:
         letters=letter_bias(graded),
         responses=response_faults(graded),
         with_flagged=_with_flagged(graded.with_flagged) if graded.with_flagged else None,
-        notes=[*graded.run.notes, *graded.notes],
+        notes=graded.all_notes(),
         signature=graded.signature(),
     )
 

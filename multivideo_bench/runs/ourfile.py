@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from multivideo_bench.files.jsonfile import check_format
-from multivideo_bench.records import Record
+from multivideo_bench.records import Record, as_id, as_text, fold
 from multivideo_bench.scoring.predictions import Entry, Prediction
 
 FORMAT = 1
+
+_NO_ERROR = ("", "0", "0.0", "false", "none", "null", "nan")  # as tables spell it
+_TOKEN_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,10 @@ class Header:
     model: str | None = None
     arguments: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def rotation(self) -> int:
+        return int(as_id(self.settings.get("rotate") or 0) or 0)
 
 
 def is_header(record: Record) -> bool:
@@ -42,19 +49,29 @@ def read_header(record: Record) -> Header:
 
 
 def read_entry(record: Record) -> Entry:
-    if not any(name in record for name in ("response", "error", "correct")):
-        raise record.error('field "response" is missing; write lines like {"id": "0", "response": "B"}.')
-    prediction = Prediction(
-        response=record.optional_text("response"),
-        error=str(record.get("error")) if record.get("error") else None,
-        correct=record.truth("correct"),
-        finish_reason=record.optional_text("finish_reason"),
-        usage=record.child("usage").fields or None,
-    )
     return Entry(
         place=record.place,
         id=record.id("id"),
-        prediction=prediction,
+        prediction=read_prediction(record, "response"),
         model=record.optional_text("model"),
         fingerprint=record.optional_text("fingerprint"),
     )
+
+
+def read_prediction(record: Record, response: str) -> Prediction:
+    """The field named by `response`, and the optional fields that go with it."""
+    if not any(name in record for name in (response, "error", "correct")):
+        raise record.error(f'field "{response}" is missing; write lines like {{"id": "0", "response": "B"}}.')
+    error, usage = record.get("error"), record.get("usage")
+    return Prediction(
+        response=record.optional_text(response),
+        error=as_text(str(error)) if error and fold(str(error)) not in _NO_ERROR else None,
+        correct=record.truth("correct"),
+        finish_reason=finish_reason(record.optional_text("finish_reason")),
+        usage=usage if isinstance(usage, Mapping) and usage else None,
+    )
+
+
+def finish_reason(given: str | None) -> str | None:
+    """Every provider's word for a token limit as "length"."""
+    return "length" if fold(given or "") in _TOKEN_LIMITS else given or None

@@ -1,15 +1,20 @@
 """From result files of any known format to one run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
-from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.files.jsonfile import read_records
-from multivideo_bench.records import Record
-from multivideo_bench.runs.ourfile import Header, is_header, read_entry, read_header
-from multivideo_bench.schema import Question, by_dialogue
-from multivideo_bench.scoring.predictions import Entry, Prediction, Run
+from multivideo_bench.errors import InputError, quoted, some, unknown
+from multivideo_bench.records import fold
+from multivideo_bench.runs.judging.judge import judged
+from multivideo_bench.runs.ourfile import Header
+from multivideo_bench.runs.results.columns import keyed_by_id, read_columns
+from multivideo_bench.runs.results.joining import Joined, join
+from multivideo_bench.runs.results.recognising import Part, read_parts
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.predictions import Run
 
 
 def read_run(
@@ -20,54 +25,136 @@ def read_run(
     model: str | None = None,
     match: str = "id",
     judge: str | None = None,
+    verdicts: Path | None = None,
 ) -> Run:
-    """Read files as one run. `questions` are all the rows that they may answer."""
-    header = Header()
-    entries: list[Entry] = []
-    for path in paths:
-        records = read_records(path)
-        if not records:
-            raise InputError(f"{path}: holds no prediction; check that it is the right file.")
-        if is_header(records[0]):
-            header = read_header(records.pop(0))
-        elif benchmark.results and all(name in records[0] for name in benchmark.results.fields):
-            entries += benchmark.results.read(records)
-            continue
-        entries += map(read_entry, records)
-    return Run(
-        _joined(entries, questions),
+    """Read files as one run, with its stored verdicts. `questions` are all the rows that they may answer."""
+    parts, model = _of_one_model(_parts(paths, benchmark, questions), model)
+    header, notes = _agreed_header(parts)
+    joined = join([part.entries for part in parts], questions, match)
+    run = _run(joined, questions)
+    run = replace(
+        run,
         name=header.name or paths[0].stem,
-        model=header.model or model,
-        settings=header.settings,
-        judge=next((entry.judge for entry in entries if entry.judge), None),
+        model=model or header.model,
+        settings=_with_rotation(header, parts),
+        notes=(*notes, *run.notes),
     )
+    return judged(run, judge, benchmark, questions, paths, verdicts)
 
 
 def run_from_mapping(responses: Mapping[object, object], questions: Sequence[Question]) -> Run:
-    records = [Record({"id": key, "response": value}, "predictions") for key, value in responses.items()]
-    return Run(_joined(list(map(read_entry, records)), questions))
-
-
-def _joined(entries: Sequence[Entry], questions: Sequence[Question]) -> dict[str, Prediction]:
-    known = {question.id for question in questions}
-    dialogues = {turns[0].dialogue_id: turns for turns in by_dialogue(questions)}
-    kept: dict[str, Entry] = {}
-    for entry in entries:
-        if entry.id not in known and entry.prediction.error and entry.id in dialogues:
-            kept |= {turn.id: entry for turn in dialogues[entry.id]}
-            continue
-        if entry.id not in known:
-            raise InputError(f"{entry.place}: id {quoted(entry.id)} is not in the benchmark.")
-        if (first := kept.get(entry.id)) and not first.prediction.error:
-            raise InputError(f"{entry.place}: id {quoted(entry.id)} appears again (first at {first.place}).")
-        kept[entry.id] = entry
-    return {key: entry.prediction for key, entry in kept.items()}
+    return _run(join([list(read_columns(keyed_by_id(responses, "predictions")))], questions), questions)
 
 
 def models_in(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[str]:
     """The models that the files name, in order. With several, read each by `read_run(..., model=name)`."""
-    entries: list[Entry] = []
-    for records in filter(None, map(read_records, paths)):
-        if benchmark.results and all(name in records[0] for name in benchmark.results.fields):
-            entries += benchmark.results.read(records)
-    return list(dict.fromkeys(entry.model for entry in entries if entry.model))
+    return _models(_parts(paths, benchmark, questions))
+
+
+def _run(joined: Joined, questions: Sequence[Question]) -> Run:
+    """Verdicts that came with the responses are signed by their judge's name, or else as the file's."""
+    judged = {question.id for question in questions if question.kind != "choice"}
+    judges = {
+        entry.judge or "file"
+        for entry in joined.entries.values()
+        if entry.judge or (entry.prediction.correct is not None and entry.id in judged)
+    }
+    predictions = {name: entry.prediction for name, entry in joined.entries.items()}
+    return Run(predictions, judge="+".join(sorted(judges)) or None, notes=tuple(joined.notes))
+
+
+def _parts(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[Part]:
+    parts = [part for path in paths for part in read_parts(path, benchmark, questions)]
+    if not any(part.entries for part in parts):
+        raise InputError(
+            f"{some(list(map(str, paths))) or 'the list of files'}: holds no prediction; "
+            "check that it is the right file."
+        )
+    nameless = benchmark.script is None and benchmark.name == "custom"
+    for part in parts:
+        stated = part.header and part.header.benchmark
+        if stated and not nameless and fold(stated) != fold(benchmark.name):
+            raise InputError(
+                f"{part.place}: this run was made on {quoted(stated)}, not on {quoted(benchmark.name)}; "
+                "name that benchmark instead."
+            )
+    return parts
+
+
+def _models(parts: Sequence[Part]) -> list[str]:
+    named = (entry.model or _header_model(part) for part in parts for entry in part.entries)
+    return list(dict.fromkeys(filter(None, named)))
+
+
+def _header_model(part: Part) -> str | None:
+    return part.header.model if part.header else None
+
+
+def _of_one_model(parts: list[Part], wanted: str | None) -> tuple[list[Part], str | None]:
+    """Records that name no model, such as a provider's errors, stay with whichever is taken."""
+    models = _models(parts)
+    if wanted and models and wanted not in (*models, *map(_header_model, parts)):
+        raise unknown("model", wanted, models)
+    if len(models) < 2:
+        return parts, models[0] if models else wanted
+    if wanted not in models:
+        raise InputError(
+            f"{some(dict.fromkeys(part.place for part in parts))}: holds the responses of {len(models)} "
+            f"models ({some(models, 20)}); choose one with --model (--responses-of for `judge`)."
+        )
+    chosen = [
+        replace(part, entries=own)
+        for part in parts
+        if (own := [e for e in part.entries if (e.model or _header_model(part)) in (wanted, None)])
+        or (not part.entries and _header_model(part) in (wanted, None))
+    ]
+    return chosen, wanted
+
+
+def _agreed_header(parts: Sequence[Part]) -> tuple[Header, list[str]]:
+    headers = [(part.place, part.header) for part in parts if part.header]
+    if not headers:
+        return Header(), []
+    (first_place, first), notes = headers[0], []
+    for place, header in headers[1:]:
+        differences = _differences(_identity(header), _identity(first))
+        if header.model and first.model and header.model != first.model:
+            differences += _differences({"model": header.model}, {"model": first.model})
+        if differences:
+            raise InputError(
+                f"{place}: is another run than {first_place}, for its settings differ: {some(differences)}; "
+                "score them apart, or use `compare`."
+            )
+        if differences := _differences(header.arguments, first.arguments):
+            notes.append(f"The model's arguments differ between the files: {some(differences)}.")
+    bare = [part.place for part in parts if part.entries and not part.header and not part.rotations]
+    if bare and first.settings and any(part.entries and part.header for part in parts):
+        notes.append(f"No settings are recorded in {some(bare)}; those of {first_place} are assumed.")
+    return first, list(dict.fromkeys(notes))
+
+
+def _identity(header: Header) -> dict[str, Any]:
+    return {**header.settings, "rotate": header.rotation}
+
+
+def _differences(own: Mapping[str, Any], other: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name} is {quoted(own.get(name))} against {quoted(other.get(name))}"
+        for name in {**own, **other}
+        if own.get(name) != other.get(name)
+    ]
+
+
+def _with_rotation(header: Header, parts: Sequence[Part]) -> Mapping[str, Any]:
+    """A provider's output keeps no settings, but its ids say how the options were rotated."""
+    rotations = {rotation for part in parts for rotation in part.rotations}
+    if any(part.header for part in parts):
+        rotations.add(header.rotation)
+    elif any(part.entries and not part.rotations for part in parts):
+        rotations.add(0)
+    if len(rotations) > 1:
+        raise InputError(
+            f"{some([part.place for part in parts])}: the options were rotated by different numbers of "
+            f"letters ({some(list(map(str, sorted(rotations))))}); score each rotation on its own."
+        )
+    return {**header.settings, "rotate": max(rotations)} if any(rotations) else header.settings

@@ -24,8 +24,8 @@ class Prediction:
 class Entry:
     """A prediction as a file gives it, with whatever the file says about the row that it answers.
 
-    `videos` are paths as the rows have them, `answer` is the gold as the rows have it, and
-    `fingerprint` comes from `schema.fingerprint`.
+    `videos` are paths as the rows have them, `answer` is the gold's letter or text, `prompt` holds the
+    question and its options among other words, and `fingerprint` comes from `schema.fingerprint`.
     """
 
     place: str
@@ -37,6 +37,7 @@ class Entry:
     question: str | None = None
     choices: tuple[str, ...] | None = None
     answer: str | None = None
+    prompt: str | None = None
     fingerprint: str | None = None
 
 

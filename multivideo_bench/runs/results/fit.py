@@ -1,0 +1,152 @@
+"""How what a record says about its question compares with a row. None means that it does not say."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from multivideo_bench.schema import Question, fingerprint
+from multivideo_bench.scoring.predictions import Entry
+
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_EXTENSION = re.compile(r"(?i)\.(?:mp4|m4v|mkv|mov|avi|webm|flv|mpe?g)$")
+
+
+def same_videos(entry: Entry, row: Question) -> bool | None:
+    """Either path may have folders in front of the other, and a dialogue's id may stand for its video."""
+    paths = tuple(video.path for video in row.videos)
+    if entry.videos is None or not paths:
+        return None
+    if entry.videos in (paths, (row.dialogue_id,)):
+        return True
+    return len(entry.videos) == len(paths) and all(
+        said.endswith(own) or own.endswith(said)
+        for said, own in zip(map(_bare, entry.videos), map(_bare, paths), strict=True)
+    )
+
+
+def same_wording(entry: Entry, row: Question) -> bool | None:
+    if not row.question:
+        return None
+    if entry.fingerprint:
+        return entry.fingerprint.partition(".")[2] == fingerprint(row).partition(".")[2]
+    if entry.prompt:
+        return tokens(row.question) in tokens(entry.prompt)
+    if entry.question:
+        return entry.question == row.question or tokens(entry.question) == tokens(row.question)
+    return None
+
+
+def same_options(entry: Entry, row: Question) -> bool | None:
+    """For a fingerprint this covers the videos too."""
+    if entry.fingerprint:
+        return entry.fingerprint.partition(".")[0] == fingerprint(row).partition(".")[0]
+    if not row.choices:
+        return None
+    if entry.prompt:
+        return _in_order(map(tokens, row.choices), tokens(entry.prompt).split(tokens(row.question), 1)[-1])
+    if entry.choices:
+        return entry.choices == row.choices or _all_tokens(entry.choices) == _all_tokens(row.choices)
+    return None
+
+
+def same_gold(entry: Entry, row: Question) -> bool | None:
+    if entry.answer is None:
+        return None
+    texts = [row.choices[row.letters.index(row.answer)]] if row.choices else row.references
+    return _plain(entry.answer) in map(_plain, (row.answer, *texts))
+
+
+def options_moved(entry: Entry, row: Question) -> bool:
+    """Whether a letter stood for another of the row's options when the model answered."""
+    if entry.prompt:
+        return _reordered(tokens(entry.prompt), row)
+    own = _all_tokens(row.choices)
+    return any(
+        option in own and option not in own[position : position + 1]
+        for position, option in enumerate(_all_tokens(entry.choices or ()))
+    )
+
+
+def is_exact(entry: Entry, row: Question) -> bool:
+    return bool(same_wording(entry, row)) and False not in (same_options(entry, row), same_videos(entry, row))
+
+
+@lru_cache(maxsize=4096)
+def tokens(text: str) -> str:
+    """Words and marks, each between its own spaces, so that `in` finds only whole ones."""
+    return f" {'  '.join(_TOKEN.findall(text.casefold()))} "
+
+
+@dataclass(frozen=True)
+class RowIndex:
+    """Finds the rows that a record describes, without comparing it with all of them."""
+
+    rows: Sequence[Question]
+
+    def exact(self, entry: Entry) -> list[Question]:
+        if entry.fingerprint:
+            return self._filed.get(entry.fingerprint, [])
+        if entry.prompt:
+            words = dict.fromkeys(tokens(entry.prompt).split())
+            near = [row for word in words for row in self._by_rarest_word.get(word, ())]
+        else:
+            near = self._filed.get((_names(entry.videos or ()), tokens(entry.question or "")), [])
+        return [row for row in near if is_exact(entry, row)]
+
+    def on_videos(self, entry: Entry) -> list[Question]:
+        return [row for row in self._filed.get(_names(entry.videos or ()), ()) if same_videos(entry, row)]
+
+    @cached_property
+    def _filed(self) -> dict[object, list[Question]]:
+        filed: dict[object, list[Question]] = defaultdict(list)
+        for row in self.rows:
+            names, wording = _names(video.path for video in row.videos), tokens(row.question)
+            for key in {fingerprint(row), names, (names, wording), ((), wording)}:
+                filed[key].append(row)
+        return filed
+
+    @cached_property
+    def _by_rarest_word(self) -> dict[str, list[Question]]:
+        words = [tokens(" ".join([row.question, *row.choices])).split() for row in self.rows]
+        counts = Counter(word for own in words for word in set(own))
+        filed = defaultdict(list)
+        for row, own in zip(self.rows, words, strict=True):
+            filed[min(own, key=counts.__getitem__, default="")].append(row)
+        return filed
+
+
+def _in_order(parts: Iterable[str], text: str) -> bool:
+    end = 0
+    for part in filter(str.strip, parts):
+        if (start := text.find(part, end)) < 0:
+            return False
+        end = start + len(part)
+    return True
+
+
+def _reordered(prompt: str, row: Question) -> bool:
+    """Whether the prompt has every option right after some letter, but not each after its own."""
+    shown = [
+        {letter for letter in row.letters for mark in ".:)" if tokens(f"{letter}{mark} {option}") in prompt}
+        for option in row.choices
+    ]
+    return all(shown) and any(own not in letters for own, letters in zip(row.letters, shown, strict=True))
+
+
+def _all_tokens(texts: Iterable[str]) -> list[str]:
+    return list(map(tokens, texts))
+
+
+def _plain(answer: str) -> str:
+    return tokens(answer.strip().removesuffix("."))
+
+
+def _bare(path: str) -> str:
+    return "/" + _EXTENSION.sub("", posixpath.normpath(path.replace("\\", "/"))).lstrip("/")
+
+
+def _names(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(_bare(path).rpartition("/")[2] for path in paths)

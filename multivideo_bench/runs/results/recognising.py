@@ -1,0 +1,105 @@
+"""Telling result files apart by what they hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import InputError, some
+from multivideo_bench.files.jsonfile import looks_like_json, read_records
+from multivideo_bench.files.tables import read_table
+from multivideo_bench.records import Record, as_id
+from multivideo_bench.runs.judging.verdicts import SUFFIX
+from multivideo_bench.runs.ourfile import Header, is_header, read_entry, read_header
+from multivideo_bench.runs.results.batches import is_batch, read_batch
+from multivideo_bench.runs.results.columns import TABLE_HEADER, has_id, keyed_by_id, read_columns
+from multivideo_bench.runs.results.lmms import is_sample, read_samples
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.predictions import Entry
+
+_CELL_LIMIT = 32_767
+_UNREAD_SUFFIXES = (".xls", ".ods", ".pkl", ".pickle", ".gz", ".zip", ".numbers")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file, or in files that were joined, the stretch below one header.
+
+    `rotations` are the option rotations that the records' own ids carry.
+    """
+
+    place: str
+    header: Header | None
+    entries: Sequence[Entry]
+    rotations: frozenset[int] = field(default_factory=frozenset)
+
+
+def read_parts(path: Path, benchmark: Benchmark, questions: Sequence[Question]) -> Iterator[Part]:
+    if path.suffix.lower() in _UNREAD_SUFFIXES:
+        raise InputError(f"{path}: this kind of file is not read; unpack it, or save it as xlsx or JSON.")
+    if path.suffix == SUFFIX:
+        raise InputError(f"{path}: holds verdicts, not responses; leave it out, or pass it as --verdicts.")
+    if not looks_like_json(path):
+        part = _part(str(path), None, read_table(path, TABLE_HEADER), benchmark, questions)
+        yield replace(part, entries=list(map(_marked_if_cut, part.entries)))
+        return
+    stretches: list[tuple[str, Header | None, list[Record]]] = []
+    for record in read_records(path):
+        if is_header(record):
+            stretches.append((record.place, read_header(record), []))
+        elif stretches:
+            stretches[-1][2].append(record)
+        else:
+            stretches.append((str(path), None, [record]))
+    for place, header, records in stretches:
+        yield _part(place, header, records, benchmark, questions)
+
+
+def _part(
+    place: str, header: Header | None, records: list[Record], benchmark: Benchmark, rows: Sequence[Question]
+) -> Part:
+    if not records:
+        return Part(place, header, ())
+    first = records[0]
+    if benchmark.results and all(name in first for name in benchmark.results.fields):
+        return Part(place, header, list(benchmark.results.read(records)))
+    if is_batch(records):
+        return Part(place, header, *read_batch(records, rows))
+    if is_sample(first):
+        return Part(place, header, list(read_samples(records, rows)))
+    if header and "id" in first and "response" in first:
+        return Part(place, header, list(map(read_entry, records)))
+    if inner := _unwrapped(place, records, rows):
+        return _part(place, header, inner, benchmark, rows)
+    if has_id(first):
+        return Part(place, header, list(read_columns(records)))
+    raise first.error(
+        f"is no result file that is known for {benchmark.name}: it has no id, and none of its keys "
+        f'({some(list(map(str, first.fields)))}) is one; write lines like {{"id": "0", "response": "B"}}.'
+    )
+
+
+def _unwrapped(place: str, records: Sequence[Record], rows: Sequence[Question]) -> list[Record]:
+    """The records inside an object: by id, column by column as pandas saves them, or in one list."""
+    first = records[0]
+    values = list(first.fields.values())
+    if has_id(first):
+        if len(records) > 1 or not all(isinstance(column, Mapping) for column in values):
+            return []
+        return [
+            Record({name: column.get(key) for name, column in first.fields.items()}, f'{place} row "{key}"')
+            for key in dict.fromkeys(key for column in values for key in column)
+        ]
+    known = {row.id for row in rows}
+    if any(as_id(key) in known for key in first.fields):
+        return [inner for record in records for inner in keyed_by_id(record.fields, place)]
+    lists = [name for name, value in first.fields.items() if isinstance(value, list) and value]
+    return first.records(lists[0]) if len(records) == len(lists) == 1 else []
+
+
+def _marked_if_cut(entry: Entry) -> Entry:
+    """Excel counts a cell's length in UTF-16 units, and the libraries that write for it in characters."""
+    text = entry.prediction.response or ""
+    if _CELL_LIMIT not in (len(text), len(text.encode("utf-16-le", "replace")) // 2):
+        return entry
+    return replace(entry, prediction=replace(entry.prediction, finish_reason="cell_limit"))
