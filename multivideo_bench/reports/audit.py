@@ -3,17 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from math import ceil
 from statistics import fmean, median
 from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.loading import video_paths
+from multivideo_bench.prompts.tokens import visual_tokens
 from multivideo_bench.reports.slices import slices
 from multivideo_bench.schema import Question, by_dialogue
 from multivideo_bench.scoring.chains import parents_first
 from multivideo_bench.scoring.leaks import Finding, blind_scores
 
 _AUDITED = ("task", "subtask")
+_CHARACTERS_PER_TOKEN = 4
 _ALL = ("", "")
 
 
@@ -31,7 +34,7 @@ def audit(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, Any]
     return {
         "benchmark": benchmark.name,
         "n": len(questions),
-        "statistics": _statistics(questions, cells),
+        "statistics": _statistics(questions, cells) | {"tokens": _tokens(benchmark, questions)},
         "flagged": sum(bool(question.flags) for question in questions),
         "flags": _flags(questions),
         "blind": [_entry(key, finding) for key, found in findings.items() for finding in found],
@@ -74,6 +77,15 @@ def _statistics(questions: Sequence[Question], cells: dict[tuple[str, str], list
             "wrong_option": _spread(words for right, words in options if not right),
         },
         "dependencies": _dependencies(questions),
+    }
+
+
+def _tokens(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, Any]:
+    asked = (sum(map(len, benchmark.prompt.ask(question))) for question in questions)
+    seen = (visual_tokens(question, benchmark.frames) for question in questions if question.videos)
+    return {
+        "text_estimate": _spread(ceil(characters / _CHARACTERS_PER_TOKEN) for characters in asked),
+        "visual": _spread(count for count in seen if count is not None),
     }
 
 

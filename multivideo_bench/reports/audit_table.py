@@ -1,0 +1,68 @@
+"""An audit laid out for reading."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from multivideo_bench.errors import some
+from multivideo_bench.reports.tables import Table, percent
+from multivideo_bench.scoring.leaks import FALSE_ALARM
+
+
+def audit_tables(result: Mapping[str, Any]) -> list[Table]:
+    return [_statistics(result), *([_flags(result)] if result["flags"] else []), _blind(result)]
+
+
+def _statistics(result: Mapping[str, Any]) -> Table:
+    plain = {"rows": result["n"], "flagged": result["flagged"], **result["statistics"]}
+    groups = {name: plain.pop(name) or {} for name in ("words", "tokens", "dependencies")}
+    sections = [
+        [[_label(name), _described(value)] for name, value in plain.items() if value != {}],
+        *(
+            [[f"{group}: {_label(name)}", _described(value)] for name, value in values.items() if value]
+            for group, values in groups.items()
+        ),
+    ]
+    unseen = [] if groups["tokens"]["visual"] else ["Visual tokens need the videos on disk (--video-dir)."]
+    return Table(f"Audit of {result['benchmark']}", ["", "value"], sections, unseen)
+
+
+def _described(value: int | Mapping[str, Any]) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    if list(value) == ["n", "min", "median", "mean", "max"]:
+        return "mean {mean:,.1f}, median {median:,.0f}, from {min:,} to {max:,} (n = {n:,})".format(**value)
+    entries = [f"{name}: {count:,}" for name, count in value.items()]
+    return some(entries, 15) if len(", ".join(entries)) < 150 else "\n".join(entries)
+
+
+def _flags(result: Mapping[str, Any]) -> Table:
+    rows = [[flag, f"{len(ids):,}", f"ids {some(ids, 15)}"] for flag, ids in result["flags"].items()]
+    advice = ["`score --exclude-flagged` shows their effect."]
+    return Table("\nFlagged rows", ["flag", "rows", ""], [rows], advice)
+
+
+def _blind(result: Mapping[str, Any]) -> Table:
+    overall = [_finding(found) for found in result["blind"] if found["breakdown"] is None]
+    leaks = [_finding(found) for found in result["leaks"] if found["breakdown"]]
+    header = ["strategy", "rows", "right / decided", "accuracy", "chance", "by luck", ""]
+    footer = [
+        "Tasks and subtasks are listed only where they leak; --json has them all, with the ids.",
+        "A strategy guesses where it cannot decide, and tied options share the point.",
+        '"By luck" is the top of a guesser\'s range. It allows for all that was tried: a set without a leak '
+        f"has a {FALSE_ALARM:.0%} risk of any alarm.",
+    ]
+    return Table("\nScores without watching", header, [overall, leaks], footer)
+
+
+def _finding(found: Mapping[str, Any]) -> list[str]:
+    return [
+        _label(found["strategy"]) + (f": {found['variant'][:40]}" if found["variant"] else ""),
+        found["label"] or "all",
+        f"{len(found['ids']):,} / {found['decided']:,}",
+        *map(percent, (found["accuracy"], found["chance"], found["range"][1])),
+        "LEAK" if found["leak"] else "",
+    ]
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ")
