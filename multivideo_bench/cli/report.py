@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from multivideo_bench.cli.grading import Grading
+from multivideo_bench.cli.options import AsJson, CacheDir, Overwrite, Rows
+from multivideo_bench.cli.output import print_json, say
+from multivideo_bench.cli.runs import RunArguments, files_in, graded_runs
+from multivideo_bench.files.writing import refuse_existing, write_text
+
+
+def command(
+    rows: Rows,
+    runs: RunArguments,
+    grading: Grading,
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    cache_dir: CacheDir = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML page with the scores, charts and responses of one or more runs. It works offline.
+
+    Example: multivideo-bench report demo predictions.jsonl --out report.html
+    """
+    from multivideo_bench.reports.page.render import render_page
+
+    annotations = rows.location.local_annotations()
+    refuse_existing(out, overwrite, inputs=[*files_in(runs), *filter(None, [annotations])])
+    graded = graded_runs(rows, grading, runs)
+    write_text(out, render_page(graded, rows.selected, rows.location, cache_dir))
+    if as_json:
+        print_json({"out": str(out), "runs": [run.run.name for run in graded]})
+    else:
+        say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Open it in a browser.")

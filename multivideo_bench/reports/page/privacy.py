@@ -1,0 +1,12 @@
+"""A page gets passed on, so it does not say where files lie on the machine that made it."""
+
+import re
+
+# A folder's name may hold single spaces, as "My Videos" does.
+_NAME = r"""[^\s/\\"'|:,;]++"""
+_FOLDERS = re.compile(rf"(?<![\w/\\.])(?:[A-Za-z]:|~|\\)?[/\\](?:{_NAME}(?: {_NAME}){{0,3}}[/\\]++)+")
+
+
+def without_folders(text: str) -> str:
+    """Cut each absolute path down to its last part."""
+    return _FOLDERS.sub("…/", text)

@@ -1,0 +1,85 @@
+"""Filling the template, with the style and scripts inlined and nothing else allowed to load."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jinja2
+
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.reports.graded import GradedRun
+from multivideo_bench.reports.page.browser import browser_data, responses
+from multivideo_bench.reports.page.charts import breakdown_charts, metric_chart
+from multivideo_bench.reports.page.privacy import without_folders
+from multivideo_bench.reports.page.standing import headline, standing
+from multivideo_bench.reports.page.thumbnails import thumbnails
+from multivideo_bench.reports.published import published
+from multivideo_bench.reports.score import Report, summarise
+from multivideo_bench.reports.tables import percent, span
+from multivideo_bench.schema import Question
+from multivideo_bench.version import __version__
+
+_SCRIPTS = ("common.js", "questions.js", "dialogues.js")
+
+
+@dataclass(frozen=True)
+class _Card:
+    name: str
+    report: Report
+
+
+def render_page(
+    runs: Sequence[GradedRun], rows: Sequence[Question], location: Location, cache_dir: StrPath | None = None
+) -> str:
+    """Each run was scored on `rows`, or on some of them. Thumbnails come from the cache in `cache_dir`."""
+    benchmark = location.benchmark
+    scored = {question.id for run in runs for question in run.questions}
+    questions = [question for question in rows if question.id in scored]
+    pictures = thumbnails(questions, location, [graded.run for graded in runs], cache_dir)
+    names = [without_folders(run.run.name or f"run {number}") for number, run in enumerate(runs, 1)]
+    reports, lines = list(map(summarise, runs)), published(benchmark)
+    environment = _environment()
+    style = environment.get_template("page.css").render()
+    script = "\n".join(environment.get_template(name).render() for name in _SCRIPTS)
+    return environment.get_template("page.html").render(
+        benchmark=benchmark,
+        cards=list(map(_Card, names, reports)),
+        metric=headline(reports),
+        standing=standing(runs, names, reports, lines),
+        metrics=metric_chart(reports, lines),
+        breakdowns=breakdown_charts(reports, lines),
+        tasks=list(dict.fromkeys(task for report in reports for task in report.by.get("task", ()))),
+        has_dialogues=any(question.dialogue_id for question in questions),
+        data=browser_data(runs, names, questions, pictures),
+        responses=[responses(run, questions) for run in runs],
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; img-src data:; style-src {_allowed(style)}; "
+        f"script-src {_allowed(script)}; base-uri 'none'; form-action 'none'",
+        version=__version__,
+    )
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("multivideo_bench.reports", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "percent": percent,
+        "span": span,
+        "without_folders": without_folders,
+        "count": "{:,}".format,
+        "along": "{:.2f}%".format,
+    }
+    return environment
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

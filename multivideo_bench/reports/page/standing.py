@@ -1,0 +1,113 @@
+"""The runs ranked among the published scores, and why a published one may not be comparable."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from multivideo_bench.prompts.settings import Settings
+from multivideo_bench.records import fold
+from multivideo_bench.reports.graded import GradedRun
+from multivideo_bench.reports.page.charts import Dot, metric_dot
+from multivideo_bench.reports.page.privacy import without_folders
+from multivideo_bench.reports.published import Published
+from multivideo_bench.reports.score import Report
+
+_LEADERS = 4
+_NEIGHBOURS = 2
+_ROOM = 14
+
+
+@dataclass(frozen=True)
+class Place:
+    """A run (with its `dot`) or a published score. `remarks` number its footnotes, from 1."""
+
+    name: str
+    kind: str
+    score: float
+    dot: Dot | None = None
+    approximate: bool = False
+    remarks: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`folded` are the positions of the places that are shown only on request."""
+
+    places: list[Place]
+    folded: set[int]
+    footnotes: list[str]
+
+
+def headline(reports: Sequence[Report]) -> str:
+    """`overall` where every run has one, else the first metric."""
+    scored = all(report.interval.get("overall") for report in reports)
+    return "overall" if scored else next(iter(reports[0].metrics))
+
+
+def standing(
+    runs: Sequence[GradedRun], names: Sequence[str], reports: Sequence[Report], lines: Sequence[Published]
+) -> Standing:
+    metric = headline(reports)
+    dots = [metric_dot(run, report, metric) for run, report in enumerate(reports)]
+    places = [Place(names[dot.run], "run", dot.value or (dot.bounds or [0])[0], dot) for dot in dots]
+    footnotes: dict[str, int] = {}
+    times = Counter(line.model for line in lines)
+    for line in (line for line in lines if metric in line.metrics):
+        reasons = _reasons(line, runs, names)
+        texts = [*reasons, *filter(None, [line.note])]
+        remarks = sorted(footnotes.setdefault(text, len(footnotes) + 1) for text in texts)
+        name = f"{line.model}, {line.frames} frames" if times[line.model] > 1 and line.frames else line.model
+        places.append(Place(name, line.kind, line.metrics[metric], None, bool(reasons), remarks))
+    places.sort(key=lambda place: -place.score)
+    return Standing(places, _folded(places), list(footnotes))
+
+
+def _folded(places: Sequence[Place]) -> set[int]:
+    models = [position for position, place in enumerate(places) if place.kind == "model"]
+    near = {
+        position + step
+        for position, place in enumerate(places)
+        if place.dot
+        for step in range(-_NEIGHBOURS, _NEIGHBOURS + 1)
+    }
+    return set(models[_LEADERS:-1]) - near if len(places) > _ROOM else set()
+
+
+def _reasons(line: Published, runs: Sequence[GradedRun], names: Sequence[str]) -> list[str]:
+    """Each difference once, with the runs that it concerns unless it concerns all."""
+    concerned: dict[str, list[str]] = {}
+    for run, name in zip(runs, names, strict=True):
+        for reason in _differences(line, run):
+            concerned.setdefault(without_folders(reason), []).append(name)
+    return [
+        text if len(who) == len(runs) else f"{text} ({', '.join(who)})" for text, who in concerned.items()
+    ]
+
+
+def _differences(line: Published, graded: GradedRun) -> Iterator[str]:
+    if line.n is None:
+        yield "The published score does not say which rows it covers"
+    elif line.n != len(graded.questions):
+        yield f"Published on {line.n:,} rows; scored here on {len(graded.questions):,}"
+    if line.kind == "human":
+        return
+    if graded.correct() != graded.correct("official"):
+        yield f"Published under the official rule, which grades some responses unlike the {graded.rule} rule"
+    yield from _protocol_differences(line, graded)
+    if any(question.kind == "open" for question in graded.questions):
+        ours, theirs = graded.run.judge, line.judge
+        if not (ours and theirs and fold(ours) == fold(theirs)):
+            yield f"Published judge: {theirs or 'not stated'}; here: {ours or 'none recorded'}"
+
+
+def _protocol_differences(line: Published, graded: GradedRun) -> Iterator[str]:
+    ours = graded.run.settings
+    theirs = Settings(preset="official", num_frames=line.frames).recorded(graded.benchmark)
+    if line.frames is None:
+        yield "The published score does not state its frames"
+    if "frames" not in ours:
+        yield "The result file does not record its frames or settings"
+        return
+    for name in dict.fromkeys([*theirs, *ours]):
+        if (there := theirs.get(name) or "default") != (here := ours.get(name) or "default"):
+            yield f"The authors' {name}: {there}; here: {here}"
