@@ -1,0 +1,26 @@
+"""Clips of coloured shapes, drawn on first use, with the questions that `build` makes of them."""
+
+import tempfile
+from pathlib import Path
+
+from multivideo_bench.benchmark import Benchmark, Licence, Source
+from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
+from multivideo_bench.video.protocol import FrameProtocol
+
+
+def generate(folder: Path) -> None:
+    from multivideo_bench.construct.build import build
+    from multivideo_bench.toy.drawing import draw_footage
+
+    with tempfile.TemporaryDirectory() as scratch:
+        build(draw_footage(Path(scratch)), folder)
+
+
+BENCHMARK = Benchmark(
+    title="Demo",
+    summary="Multi-video questions and dialogues about small drawn clips. It needs no download.",
+    source=Source(annotations=(ROW_FILE,), generate=generate),
+    read=read_rows,
+    frames=FrameProtocol(8),
+    licence=Licence(id="apache-2.0", terms="Apache-2.0, like the code that draws it.", redistributable=True),
+)

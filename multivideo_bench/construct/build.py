@@ -1,0 +1,133 @@
+"""From annotated videos to a folder that loads as `custom`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from multivideo_bench.benchmark import find
+from multivideo_bench.construct.clips import SOURCES_FILE, clip_name, place_clips, sources_text
+from multivideo_bench.construct.drafts import Clip, Draft, Rejected, chunks, shuffled, video_names
+from multivideo_bench.construct.folder import planned_texts, taken, write_texts
+from multivideo_bench.construct.footage import Footage, read_footage
+from multivideo_bench.construct.stages.balance import balance
+from multivideo_bench.construct.stages.content import strip_content
+from multivideo_bench.construct.stages.formats import format_leaks
+from multivideo_bench.construct.stages.restated import flag_restated
+from multivideo_bench.construct.survival import Note, Stage, dropping
+from multivideo_bench.construct.templates import TEMPLATES
+from multivideo_bench.construct.written import TASK, Writer, written
+from multivideo_bench.dataset.loading import video_paths
+from multivideo_bench.dataset.rowfile import ROW_FILE
+from multivideo_bench.dataset.selection import Selection
+from multivideo_bench.errors import InputError
+from multivideo_bench.schema import Question, VideoRef, by_dialogue
+from multivideo_bench.video.parallel import usable_cores
+
+_REPLIES_FOLDER = ".replies"
+_GROUP_FOR_A_MODEL = 4
+
+
+def build(
+    videos: Path,
+    out: Path,
+    *,
+    video_dir: Path | None = None,
+    seed: int = 0,
+    sample: int | None = None,
+    writer: Writer | None = None,
+    workers: int | None = None,
+) -> list[Stage]:
+    folder = video_dir or videos.parent
+    footage = read_footage(videos, folder)
+    made = [draft for name, make in TEMPLATES.items() for draft in make(footage, Random(f"{seed}/{name}"))]
+    if writer:
+        if (out / ROW_FILE).exists():
+            raise taken(out / ROW_FILE)
+        made += written(writer, _related(made, footage, seed), folder, out / _REPLIES_FOLDER)
+    drafts, rejected = _sorted_out(made)
+    if not drafts:
+        raise InputError(
+            f"{videos}: supports no question{f' ({rejected[0].reason})' if rejected else ''}; it needs three "
+            "different captions, two videos that share an object or an attribute, or two events in one video."
+        )
+    clips: dict[str, Clip] = {}
+    numbered = list(_numbered(shuffled(drafts, Random(f"{seed}/order")), clips, seed))
+    stages = _stages(Stage("writing", [row for rows, _ in numbered for row in rows], rejected), sample, seed)
+    unordered = {rows[0].id for rows, draft in numbered if draft.unordered}
+    stages[-1] = replace(stages[-1], rows=list(_in_the_options_order(stages[-1].rows, unordered)))
+    used = {path: clips[path] for path in video_paths(stages[-1].rows)}
+    texts = planned_texts(out, stages, {SOURCES_FILE: sources_text(used)})
+    place_clips(used, folder, out, workers or usable_cores())
+    write_texts(out, texts)
+    return stages
+
+
+def _related(
+    made: Iterable[Draft | Rejected], footage: Sequence[Footage], seed: int
+) -> list[tuple[Footage, ...]]:
+    """The groups of videos that the templates brought together or, failing any, neighbours by path."""
+    groups = [[clip.video for clip in draft.clips] for draft in made if isinstance(draft, Draft)]
+    distinct = {frozenset(group): tuple(group) for group in groups if len(set(group)) > 1}
+    found = list(distinct.values()) or list(map(tuple, chunks(footage, _GROUP_FOR_A_MODEL)))
+    return shuffled(found, Random(f"{seed}/{TASK}"))
+
+
+def _sorted_out(made: Iterable[Draft | Rejected]) -> tuple[list[Draft], list[Note]]:
+    drafts: dict[tuple[str, frozenset[Clip]], Draft] = {}
+    rejected: list[Note] = []
+    for item in made:
+        if isinstance(item, Draft):
+            if drafts.setdefault((item.turns[0].question, frozenset(item.clips)), item) is item:
+                continue
+            item = Rejected(item.task, [clip.video for clip in item.clips], "it repeats another question")
+        detail = f"{item.task}: {', '.join(video.path for video in item.videos)}"
+        rejected.append(Note(f"rejected{len(rejected) + 1}", item.reason, detail))
+    return list(drafts.values()), rejected
+
+
+def _numbered(
+    drafts: Sequence[Draft], clips: dict[str, Clip], seed: int
+) -> Iterator[tuple[list[Question], Draft]]:
+    """Each draft's rows. `clips` gains their videos by name."""
+    references: dict[Clip, VideoRef] = {}
+    for number, draft in enumerate(drafts, 1):
+        for clip in draft.clips:
+            if clip not in references:
+                references[clip] = VideoRef(clip_name(clip, seed))
+                clips[references[clip].path] = clip
+        name, videos = f"q{number}", tuple(references[clip] for clip in draft.clips)
+        rows = [replace(turn, id=name, task=draft.task, videos=videos) for turn in draft.turns]
+        yield (rows if len(rows) == 1 else [_as_turn(row, at) for at, row in enumerate(rows, 1)]), draft
+
+
+def _as_turn(row: Question, turn: int) -> Question:
+    edges = tuple(replace(edge, id=f"{row.id}/{edge.id}") for edge in row.depends_on)
+    return replace(row, id=f"{row.id}/{turn}", dialogue_id=row.id, turn=turn, depends_on=edges)
+
+
+def _stages(first: Stage, sample: int | None, seed: int) -> list[Stage]:
+    stages = [first]
+    if sample:
+        chosen = {row.id for row in Selection(sample=sample, seed=seed).apply(first.rows)}
+        reasons = {row.id: "not in the sample" for row in first.rows if row.id not in chosen}
+        stages.append(dropping("sample", first.rows, reasons))
+    # The templates' options cannot leak, so only a model's are looked into.
+    if by_model := [row for row in stages[-1].rows if row.task == TASK]:
+        content = strip_content(by_model)
+        for stage in (content, format_leaks(find("custom"), content.rows, drop=False, seed=seed)):
+            changed = {row.id: row for row in stage.rows}
+            stages.append(replace(stage, rows=[changed.get(row.id, row) for row in stages[-1].rows]))
+    stages.append(flag_restated(stages[-1].rows))
+    return [*stages, balance(stages[-1].rows, seed)]
+
+
+def _in_the_options_order(rows: Sequence[Question], unordered: set[str]) -> Iterator[Question]:
+    """Where the options are the videos, move the videos instead: A is then always Video 1."""
+    for first, *later in by_dialogue(rows):
+        if first.id in unordered:
+            names = video_names(len(first.videos))
+            videos = tuple(first.videos[names.index(name)] for name in first.choices)
+            first = replace(first, choices=names, videos=videos)
+        yield first
+        yield from (replace(turn, videos=first.videos) for turn in later)

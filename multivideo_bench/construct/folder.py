@@ -1,0 +1,79 @@
+"""Writing a question set as a folder that loads as `custom`, without replacing anything that is there."""
+
+import filecmp
+import json
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from multivideo_bench.construct.stages.review import review_sheet
+from multivideo_bench.construct.survival import Stage, survival
+from multivideo_bench.dataset.rowfile import ROW_FILE, write_rows
+from multivideo_bench.errors import InputError, some
+from multivideo_bench.files.paths import inside
+from multivideo_bench.files.writing import atomic, cannot_write, write_text
+from multivideo_bench.progress import progress
+
+REVIEW_FILE = "review.csv"
+SURVIVAL_FILE = "survival.json"
+
+_logger = logging.getLogger(__name__)
+
+
+def planned_texts(out: Path, stages: Sequence[Stage], others: Mapping[str, str]) -> dict[str, str]:
+    """The text files, the questions last. One that exists must be equal, as after an interruption."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_rows(Path(scratch, ROW_FILE), stages[-1].rows)
+        rows = Path(scratch, ROW_FILE).read_bytes().decode()
+    report = json.dumps(survival(stages), indent=1, ensure_ascii=False) + "\n"
+    texts = {**others, SURVIVAL_FILE: report, REVIEW_FILE: review_sheet(stages), ROW_FILE: rows}
+    for name, text in reversed(texts.items()):
+        path = out / name
+        if path.exists() and not (path.is_file() and path.read_bytes() == text.encode(errors="replace")):
+            raise taken(path)
+    return texts
+
+
+def taken(path: Path) -> InputError:
+    return InputError(f"{path}: already exists, and is never replaced; choose another folder with --out.")
+
+
+def write_texts(out: Path, texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        write_text(out / name, text)
+
+
+def link_videos(out: Path, sources: Mapping[str, Path], *, copy: bool) -> None:
+    """Hard-link each source under its name. Where that fails, `copy` it, or else link it by its path."""
+    present = {name: source for name, source in sources.items() if source.is_file()}
+    if absent := [str(source) for name, source in sources.items() if name not in present]:
+        _logger.warning(
+            "%d of the %d videos are not on disk, so %s lacks them (%s). Put them there, or give their "
+            "folder with --video-dir, and run this again.",
+            *(len(absent), len(sources), out, some(absent, 2)),
+        )
+    with progress("Linking", len(present), "video") as bar:
+        for name, source in present.items():
+            target = inside(out, name)
+            if not target.exists():
+                _link(source.resolve(), target, copy)
+            elif not (target.samefile(source) or filecmp.cmp(source, target, shallow=False)):
+                raise taken(target)
+            bar.update()
+
+
+def _link(source: Path, target: Path, copy: bool) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(target, error) from error
+    for link in (os.link,) if copy else (os.link, os.symlink):
+        with suppress(OSError):
+            return link(source, target)
+    with atomic(target) as scratch:
+        shutil.copyfile(source, scratch)
+    return None

@@ -1,0 +1,57 @@
+"""Dropping the questions that runs got right although they should not have, or that are too easy."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.construct.survival import Stage, dropping
+from multivideo_bench.errors import InputError
+from multivideo_bench.reports.graded import grade_run
+from multivideo_bench.runs.reading import read_run
+from multivideo_bench.schema import Question
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """`shows` are the values of a run's setting `show` that fit it."""
+
+    name: str
+    reason: str
+    shows: tuple[str, ...]
+    fewest_videos: int = 1
+
+
+NO_VIDEO = Filter("no video", "answered without video", ("no-video",))
+ONE_VIDEO = Filter("one video", "answered with one video alone", ("one-video",), fewest_videos=2)
+PANEL = Filter(
+    "panel", "answered by every model of the panel", ("all", "merged", "one-frame", "descriptions")
+)
+
+
+def always_right(
+    check: Filter, files: Sequence[Path], benchmark: Benchmark, rows: Sequence[Question]
+) -> set[str]:
+    """The ids that every file, each one run, gets right. Asking all keeps most lucky guesses out."""
+    right = {row.id for row in rows if len(row.videos) >= check.fewest_videos}
+    for file in files:
+        run = read_run([file], benchmark, rows)
+        # Only our own runs record their frames, and they leave out the default, `all`.
+        show = run.settings.get("show", "all" if "frames" in run.settings else None)
+        if show is not None and show not in check.shows:
+            raise InputError(
+                f'{file}: was run with --show {show}, so it does not tell what is "{check.reason}"; '
+                f"give a run made with --show {check.shows[0]}."
+            )
+        grades = grade_run(benchmark, rows, run).grades["robust"]
+        right &= {row.id for row, grade in zip(rows, grades, strict=True) if grade.correct}
+        if unknown := sum(grade.outcome in ("missing", "error", "ungraded") for grade in grades):
+            _logger.warning("%s: %d rows are missing, failed or ungraded, so they are kept.", file, unknown)
+    return right
+
+
+def drop_answered(check: Filter, rows: Sequence[Question], right: set[str]) -> Stage:
+    return dropping(check.name, rows, dict.fromkeys(right, check.reason))

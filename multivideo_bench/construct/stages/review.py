@@ -1,0 +1,167 @@
+"""The sheet on which people keep, fix or drop each question, and reading it back from a spreadsheet."""
+
+import hashlib
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from multivideo_bench.construct.survival import Note, Stage, dropping
+from multivideo_bench.errors import quoted, some, unknown
+from multivideo_bench.files.tables import csv_text, read_table, unguard
+from multivideo_bench.records import Record, as_id
+from multivideo_bench.schema import LETTERS, Question
+from multivideo_bench.scoring.extraction import extract_truth
+from multivideo_bench.scoring.options import lettered, strip_letters
+
+_COLUMNS = ("id", "decision", "comment", "question", "options", "answer", "task", "videos", "found", "key")
+_DECISIONS = ("keep", "fix", "drop")
+_logger = logging.getLogger(__name__)
+
+
+def review_sheet(stages: Sequence[Stage]) -> str:
+    """The byte-order mark makes Excel read it as UTF-8."""
+    found = defaultdict(list)
+    for note in (note for stage in stages for note in stage.noted):
+        found[note.id].append(note.reason)
+    lines = [
+        (
+            *(row.id, "", "", row.question, "\n".join(lettered(list(map(_flat, row.choices)))), row.answer),
+            *(row.task or "", "\n".join(video.path for video in row.videos)),
+            *("; ".join([*found[row.id], *row.flags]), _key(row.id)),
+        )
+        for row in stages[-1].rows
+    ]
+    return "\ufeff" + csv_text([_COLUMNS, *lines])
+
+
+def apply_review(path: Path, rows: Sequence[Question], everything: Sequence[Question]) -> Stage:
+    """The sheet may name any row of `everything`. A row without a decision is kept."""
+    reasons, fixed, ignored, decided = {}, {}, [], set()
+    for row, decision, record in _decisions(path, everything):
+        if decision == "drop":
+            reasons[row.id] = _cell(record, "comment")
+        elif decision == "fix":
+            fixed[row.id] = _fixed(row, record)
+        elif _edits(row, record):
+            ignored.append(row.id)
+        decided |= {row.id} if decision else set()
+    if ignored:
+        _logger.warning(
+            '%s: %d rows differ from their questions but are not marked "fix", so they are unchanged: %s.',
+            *(path, len(ignored), some(ignored)),
+        )
+    stage = dropping(
+        "review", [fixed.get(row.id, row) for row in rows], dict.fromkeys(reasons, "dropped in review")
+    )
+    waiting = sum(row.id not in decided for row in stage.rows)
+    return replace(
+        stage,
+        dropped=[replace(note, detail=reasons.get(note.id, note.detail)) for note in stage.dropped],
+        noted=[Note(row.id, "fixed in review") for row in stage.rows if row.id in fixed],
+        findings=[f"{waiting:,} rows have no decision, and are kept"] if waiting else [],
+    )
+
+
+def _key(name: str) -> str:
+    """A spreadsheet turns the id 007 into 7, and 3/1 into a date. It leaves this alone."""
+    return "k" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _cell(record: Record, name: str) -> str:
+    return unguard((record.optional_text(name) or "").strip()).strip()
+
+
+def _decisions(path: Path, rows: Sequence[Question]) -> Iterator[tuple[Question, str, Record]]:
+    find = _finder(rows)
+    first: dict[str, Record] = {}
+    for record in read_table(path, [("id",), ("decision",)]):
+        row, decision = find(record), _cell(record, "decision").casefold()
+        if decision and decision not in _DECISIONS:
+            raise record.error(str(unknown("decision", decision, _DECISIONS)))
+        earlier = first.setdefault(row.id, record) if decision else record
+        if earlier is not record and (decision == "fix" or _cell(earlier, "decision").casefold() != decision):
+            raise record.error(f"id {quoted(row.id)} was decided already (at {earlier.place}); keep one row.")
+        yield row, decision, record
+
+
+def _finder(rows: Sequence[Question]) -> Callable[[Record], Question]:
+    by_key, by_number = {_key(row.id): row for row in rows}, defaultdict(list)
+    for row in rows:
+        by_number[_as_saved(row.id)].append(row)
+
+    def find(record: Record) -> Question:
+        name, key = as_id(_cell(record, "id")), _cell(record, "key").casefold()
+        alike = by_number.get(_as_saved(name), [])
+        if key in by_key and (not alike or by_key[key] in alike):
+            return by_key[key]
+        if key:
+            raise record.error(
+                f'the id {quoted(name)} with its "key" is no row of this benchmark; '
+                "give the folder that the sheet was written for."
+            )
+        if name != _as_saved(name):
+            alike = [row for row in alike if row.id == name]
+        if not alike:
+            raise record.error(f"id {quoted(name)} is not in the benchmark; correct it, or remove the row.")
+        if len(alike) > 1:
+            raise record.error(
+                f"id {quoted(name)} may be {some([row.id for row in alike])}, since spreadsheets drop "
+                'leading zeros; keep the sheet\'s "key" column.'
+            )
+        return alike[0]
+
+    return find
+
+
+def _as_saved(text: str) -> str:
+    """A number as a spreadsheet writes it back."""
+    if not re.fullmatch(r"\d+(?:[.,]\d+)?", text):
+        return text
+    whole, _, fraction = text.replace(",", ".").partition(".")
+    return f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip(".")
+
+
+def _edits(row: Question, record: Record) -> Mapping[str, str]:
+    """The cells that say something else than the row. An empty one says nothing."""
+    written = {"question": row.question, "options": " ".join(lettered(row.choices)), "answer": row.answer}
+    return {
+        name: cell
+        for name, text in written.items()
+        if (cell := _cell(record, name)) and _as_saved(_flat(cell)) != _as_saved(_flat(text))
+    }
+
+
+def _fixed(row: Question, record: Record) -> Question:
+    if not (edits := _edits(row, record)):
+        raise record.error(
+            f'id {quoted(row.id)} is marked "fix", but its question, options and answer are unchanged; '
+            'edit those cells, or mark it "keep".'
+        )
+    choices, answer = row.choices, edits.get("answer", row.answer)
+    if "options" in edits:
+        choices, _ = strip_letters([line.strip() for line in edits["options"].splitlines() if line.strip()])
+    if row.choices:
+        by_text = dict(zip(map(str.casefold, choices), LETTERS, strict=False))
+        answer = (
+            answer.upper()
+            if len(answer) == 1 and answer.isalpha()
+            else by_text.get(answer.casefold(), answer)
+        )
+    elif row.kind == "boolean" and "answer" in edits and extract_truth(answer).value is None:
+        raise record.error(f'the "answer" {quoted(answer)} belongs to a yes-or-no question; write yes or no.')
+    return replace(
+        row,
+        question=edits.get("question", row.question),
+        choices=choices,
+        answer=answer,
+        accepted_answers=(answer,) if row.accepted_answers and "answer" in edits else row.accepted_answers,
+        flags=(),
+        place=record.place,
+    )

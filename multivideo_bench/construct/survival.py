@@ -1,0 +1,98 @@
+"""The record of a question set's way through the stages: what each one dropped or changed, and why."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from multivideo_bench.reports.tables import Table
+from multivideo_bench.schema import Question
+
+_FORMAT = 1
+_REASONS_SHOWN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """What happened to one row. `reason` is shared by many rows, and `detail` is this row's own."""
+
+    id: str
+    reason: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`rows` are the survivors. `noted` rows were changed or flagged; `findings` concern the whole set."""
+
+    name: str
+    rows: Sequence[Question]
+    dropped: Sequence[Note] = ()
+    noted: Sequence[Note] = ()
+    findings: Sequence[str] = ()
+
+
+def dropping(name: str, rows: Sequence[Question], reasons: Mapping[str, str]) -> Stage:
+    """Drop rows by id, and the turns that build on them. The remaining turns are numbered anew."""
+    gone: dict[str, Note] = {}
+    kept = []
+    turns: Counter[str] = Counter()
+    for row in rows:
+        if row.id in reasons:
+            gone[row.id] = Note(row.id, reasons[row.id])
+        elif parent := next((edge.id for edge in row.depends_on if edge.id in gone), None):
+            gone[row.id] = Note(row.id, "depends on a dropped turn", parent)
+        elif row.dialogue_id is None:
+            kept.append(row)
+        else:
+            turns[row.dialogue_id] += 1
+            kept.append(replace(row, turn=turns[row.dialogue_id]))
+    return Stage(name, kept, list(gone.values()))
+
+
+def survival(stages: Sequence[Stage]) -> dict[str, Any]:
+    """What `survival.json` holds and `--json` prints."""
+    return {
+        "format": _FORMAT,
+        "n": len(stages[-1].rows),
+        "tasks": dict(sorted(Counter(row.task or "" for row in stages[-1].rows).items())),
+        "stages": [
+            {
+                "name": stage.name,
+                "before": len(stage.rows) + len(stage.dropped),
+                "after": len(stage.rows),
+                "dropped": list(map(_entry, stage.dropped)),
+                "noted": list(map(_entry, stage.noted)),
+                "findings": list(stage.findings),
+            }
+            for stage in stages
+        ],
+    }
+
+
+def survival_table(stages: Sequence[Stage]) -> Table:
+    rows = [
+        [
+            stage.name,
+            *(f"{count:,}" for count in (len(stage.rows) + len(stage.dropped), len(stage.dropped))),
+            *(f"{count:,}" for count in (len(stage.noted), len(stage.rows))),
+        ]
+        for stage in stages
+    ]
+    footer = [
+        f"{stage.name}: {line}"
+        for stage in stages
+        for line in (*_tally("dropped", stage.dropped), *_tally("noted", stage.noted), *stage.findings)
+    ]
+    return Table("Questions through each stage", ["stage", "in", "dropped", "noted", "out"], [rows], footer)
+
+
+def _entry(note: Note) -> dict[str, str]:
+    return {"id": note.id, "reason": note.reason} | ({"detail": note.detail} if note.detail else {})
+
+
+def _tally(verb: str, notes: Sequence[Note]) -> list[str]:
+    common = Counter(note.reason for note in notes).most_common(_REASONS_SHOWN)
+    rest = len(notes) - sum(count for _, count in common)
+    lines = [f"{verb} {count:,}: {reason}" for reason, count in common]
+    return lines + ([f"{verb} {rest:,} for other reasons"] if rest else [])

@@ -1,0 +1,82 @@
+"""Drawing clips of shapes, each with the line of `build` input that says what was drawn."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from itertools import product
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from multivideo_bench.files.writing import write_text
+from multivideo_bench.toy import world
+from multivideo_bench.video.encode import Pixels, write_clip
+
+_FPS = 4
+_SCENE_FRAMES = 8
+_CELLS = list(product(range(world.COLUMNS), range(world.ROWS)))
+
+_Drawn = tuple[list[Pixels], dict[str, Any]]
+
+
+def draw_footage(folder: Path, scenes: int = 14, recordings: int = 4, seed: int = 0) -> Path:
+    """Write clips and their `videos.jsonl`, and return its path.
+
+    A scene has a caption, objects and attributes. A recording has events, above a bar that grows with time.
+    """
+    lines = []
+    for name, draw, count in (("scene", _scene, scenes), ("recording", _recording, recordings)):
+        for number in range(1, count + 1):
+            path = f"{name}_{number:03}.mp4"
+            frames, facts = draw(Random(f"{seed}/{path}"))
+            write_clip(folder / path, frames, _FPS)
+            lines.append(json.dumps({"path": path, **facts}) + "\n")
+    write_text(folder / "videos.jsonl", "".join(lines))
+    return folder / "videos.jsonl"
+
+
+def _scene(random: Random) -> _Drawn:
+    colour, background, direction = (
+        random.choice(list(names)) for names in (world.COLOURS, world.BACKGROUNDS, world.DIRECTIONS)
+    )
+    shapes = [shape for shape in random.sample(list(world.SHAPES), 2) for _ in range(random.randint(1, 5))]
+    placed = list(zip(shapes, random.sample(_CELLS, len(shapes)), strict=True))
+    across, down = world.DIRECTIONS[direction]
+    steps = range(-_SCENE_FRAMES // 2, _SCENE_FRAMES // 2)
+    frames = [_frame(background, colour, placed, (across * step, down * step)) for step in steps]
+    counts = Counter(shapes)
+    return frames, {
+        "caption": f"{colour} {' and '.join(counts)} shapes drift {direction} over a {background} background",
+        "objects": counts,
+        "attributes": {"colour": colour, "background": background, "direction": direction},
+    }
+
+
+def _recording(random: Random) -> _Drawn:
+    background = random.choice(list(world.BACKGROUNDS))
+    frames: list[Pixels] = []
+    events = []
+    for colour, shape in random.sample(list(product(world.COLOURS, world.SHAPES)), random.choice((4, 5))):
+        start, cell = len(frames), random.choice(_CELLS)
+        frames += [_frame(background, colour, [(shape, cell)], (0, 0)) for _ in range(random.randint(4, 6))]
+        events.append(
+            {"start": start / _FPS, "end": len(frames) / _FPS, "text": f"a {colour} {shape} appears"}
+        )
+    for number, frame in enumerate(frames, 1):
+        frame[-world.BAR // 2 :, : world.WIDTH * number // len(frames)] = world.BAR_COLOUR
+    return frames, {"events": events}
+
+
+def _frame(
+    background: str, colour: str, placed: Iterable[tuple[str, tuple[int, int]]], shift: tuple[int, int]
+) -> Pixels:
+    frame = np.full((world.HEIGHT, world.WIDTH, 3), world.BACKGROUNDS[background], np.uint8)
+    side = world.SHAPE_SIDE
+    for shape, cell in placed:
+        left, top = (
+            world.CELL * at + (world.CELL - side) // 2 + by for at, by in zip(cell, shift, strict=True)
+        )
+        frame[top : top + side, left : left + side][world.SHAPES[shape]] = world.COLOURS[colour]
+    return frame
