@@ -1,5 +1,6 @@
 """From the RUN... arguments of `compare` and `report` to graded runs with distinct names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +12,9 @@ from typer import Argument
 from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import Rows
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.reports.graded import GradedRun
-from multivideo_bench.reports.repeats import Repeats, by_seed
+from multivideo_bench.reports.graded import GradedRun, Repeats
 from multivideo_bench.runs.reading import models_in
+from multivideo_bench.runs.results.recognising import read_parts
 
 RunArguments = Annotated[
     list[str],
@@ -29,6 +30,7 @@ class _Given:
     """A run with the name that was typed for it, if any, and the names to fall back on, best first."""
 
     graded: GradedRun
+    files: Sequence[Path]
     typed: str | None
     names: tuple[str, ...]
 
@@ -51,17 +53,51 @@ def repeated_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> lis
     for position, item in enumerate(given):
         if item.typed:
             typed.setdefault(item.typed, []).append(position)
-    seeded = by_seed({position: item.graded.run for position, item in enumerate(given) if not item.typed})
+    seeded = _by_seed(rows, given)
     if not typed and len(seeded) == 1:
         # With nothing else to compare them with, the seeds are what is being compared.
         seeded = [[position] for position in seeded[0]]
     groups = sorted([*typed.values(), *seeded])
     own = _distinct([item.names for item in given])
-    names = _distinct([given[group[0]].names for group in groups])
+    names = _distinct([_group_names([given[position] for position in group]) for group in groups])
     return [
         Repeats(name, [_renamed(given[position].graded, own[position]) for position in group])
         for name, group in zip(names, groups, strict=True)
     ]
+
+
+def _by_seed(rows: Rows, given: Sequence[_Given]) -> list[list[int]]:
+    """The positions of the runs without a typed name, those together that differ in their seed alone."""
+    groups: list[tuple[object, dict[str | None, int]]] = []
+    for position, item in enumerate(given):
+        if item.typed:
+            continue
+        seed = item.graded.settings().get("seed")
+        identity = position if seed is None else _identity(rows, item)
+        for known, seeds in groups:
+            if known == identity and seed not in seeds:
+                seeds[seed] = position
+                break
+        else:
+            groups.append((identity, {seed: position}))
+    return [list(seeds.values()) for _, seeds in groups]
+
+
+def _identity(rows: Rows, item: _Given) -> object:
+    """All that a header says but the seed. A name tells runs apart only where no model does."""
+    run = item.graded.run
+    header = next(read_parts(item.files[0], rows.benchmark, rows.all)).header
+    # One function that is given two checkpoints is two models.
+    arguments = {**(header.arguments if header else {}), "seed": None}
+    model = run.model or re.sub(r"\d+", "", run.name or "")
+    return model, arguments, run.judge, item.graded.settings() | {"seed": ""}
+
+
+def _group_names(group: Sequence[_Given]) -> tuple[str, ...]:
+    """Repeats go by their name without its number, where that is all in which the names differ."""
+    stems = {re.sub(r"(?i)[-_. =]*(?:(?<![a-z])s|seed)?[-_=]?\d{1,20}$", "", item.names[0]) for item in group}
+    shared = len(group) > 1 and len(stems) == 1 and not group[0].typed
+    return (*filter(None, stems), *group[0].names) if shared else group[0].names
 
 
 def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_Given]:
@@ -72,11 +108,11 @@ def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_G
             for model in models:
                 name = f"{typed}: {model}" if typed else model
                 graded = replace(grading, model=model).grade(rows, files)
-                yield _Given(graded, typed and name, (name, f"{model} ({files[0].stem})"))
+                yield _Given(graded, files, typed and name, (name, f"{model} ({files[0].stem})"))
         else:
             graded = grading.grade(rows, files)
             names = (graded.run.name or files[0].stem, files[0].stem, str(files[0]))
-            yield _Given(graded, typed, (typed,) if typed else names)
+            yield _Given(graded, files, typed, (typed,) if typed else names)
 
 
 def _parse(argument: str) -> tuple[str | None, list[Path]]:

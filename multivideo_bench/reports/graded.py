@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.selection import with_ancestors, without_flagged
@@ -56,10 +57,20 @@ class GradedRun:
             with_flagged=None,
         )
 
+    def unit(self) -> dict[str, Any]:
+        """The name and number of the units that intervals treat as independent."""
+        unit = self.benchmark.unit_for(self.questions)
+        return {"name": unit.name, "count": len(set(map(unit.key, self.questions)))}
+
+    def all_notes(self) -> list[str]:
+        return [*self.run.notes, *self.notes]
+
+    def settings(self) -> dict[str, str]:
+        return {name: str(value) for name, value in sorted(self.run.settings.items()) if value is not None}
+
     def signature_fields(self) -> dict[str, str]:
         """Everything known that makes two scores comparable or not."""
-        fields = {"data": digest(self.questions), "rule": f"{self.rule}-{RULE_VERSION}"}
-        fields |= {name: str(value) for name, value in sorted(self.run.settings.items()) if value is not None}
+        fields = {"data": digest(self.questions), "rule": f"{self.rule}-{RULE_VERSION}"} | self.settings()
         if self.run.judge:
             fields["judge"] = self.run.judge
         return fields | {"n": str(len(self.questions)), "v": __version__}
@@ -67,6 +78,14 @@ class GradedRun:
     def signature(self) -> str:
         parts = [f"{name}:{value}".replace("|", "/") for name, value in self.signature_fields().items()]
         return "|".join([self.benchmark.name, *parts])
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """What a comparison treats as one run: one or more runs on the same rows, which are averaged."""
+
+    name: str
+    runs: Sequence[GradedRun]
 
 
 def grade_run(
@@ -82,7 +101,8 @@ def grade_run(
     clean = {question.id for question in without_flagged(questions)} if exclude_flagged else None
     if only_predicted:
         total, questions = len(questions), with_ancestors(questions, run.predictions)
-        notes.append(f"Partial run: only the {len(questions):,} predicted rows of {total:,} are scored.")
+        if len(questions) < total:
+            notes.append(f"Partial run: only the {len(questions):,} predicted rows of {total:,} are scored.")
     predictions = [run.predictions.get(question.id) for question in questions]
     graded = grade_in_order(benchmark, questions, predictions, run, rule, tuple(notes))
     if clean is None:

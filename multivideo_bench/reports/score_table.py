@@ -1,17 +1,23 @@
-"""One run's scores laid out for reading."""
+"""One run's scores laid out for reading, and as a paper has them."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.reports.columns import paper_columns
 from multivideo_bench.reports.score import Report
-from multivideo_bench.reports.tables import Table, percent
+from multivideo_bench.reports.tables import Table, percent, span
 
 
 def score_table(report: Report) -> Table:
-    official = report.official or {}
+    others = _other_rules(report)
     overall = [
         [
             name,
             "" if position else f"{report.n:,}",
             percent(value, report.bounds.get(name)),
-            percent(official.get(name), report.official_bounds.get(name)),
+            span(report.interval[name]),
+            *(percent(values[name], bounds.get(name)) for values, bounds in others.values()),
             percent(report.chance[name]),
         ]
         for position, (name, value) in enumerate(report.metrics.items())
@@ -22,14 +28,92 @@ def score_table(report: Report) -> Table:
                 f"{breakdown}: {label}",
                 f"{cell['n']:,}",
                 percent(cell["accuracy"], cell.get("bounds")),
-                percent(cell["official"]),
+                span(cell["interval"]),
+                *(percent(cell[rule], cell.get(f"{rule}_bounds")) for rule in others),
                 percent(cell["chance"]),
             ]
             for label, cell in cells.items()
         ]
         for breakdown, cells in report.by.items()
     ]
-    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
-    title = f"{report.name} on {report.benchmark}" if report.name else report.benchmark
-    header = ["", "n", report.rule, "official", "chance"]
-    return Table(title, header, [overall, *breakdowns], [counts, *report.notes, report.signature])
+    header = ["", "n", report.rule, "95% interval", *others, "chance"]
+    return Table(_title(report), header, [overall, *breakdowns], [*_diagnosis(report), *_footer(report)])
+
+
+def paper_score_table(report: Report, benchmark: Benchmark) -> Table:
+    columns, name = paper_columns(benchmark, report.metrics, report.by), report.name or report.benchmark
+    intervals = [
+        report.by[column.breakdown][column.key]["interval"]
+        if column.breakdown
+        else report.interval[column.key]
+        for column in columns
+    ]
+    rows = {
+        f"{name} ({report.rule})": [
+            column.score(report.metrics, report.bounds, report.by) for column in columns
+        ],
+        "95% low": [percent(ends[0] if ends else None) for ends in intervals],
+        "95% high": [percent(ends[1] if ends else None) for ends in intervals],
+        **{
+            f"{name} ({rule})": [column.score(values, bounds, report.by, rule) for column in columns]
+            for rule, (values, bounds) in _other_rules(report).items()
+        },
+        "chance": [column.score(report.chance, {}, report.by, "chance") for column in columns],
+    }
+    body = [[label, *cells, str(report.n)] for label, cells in rows.items()]
+    header = ["run", *(column.heading for column in columns), "n"]
+    return Table(_title(report), header, [body], list(_footer(report)))
+
+
+def unit_note(unit: Mapping[str, Any]) -> str:
+    note = (
+        f"Intervals are at 95%, with the {unit['name']} as the independent unit ({unit['count']:,} of them)."
+    )
+    return note if unit["count"] > 1 else f"{note} One unit says little, however many rows it has."
+
+
+def _other_rules(report: Report) -> dict[str, tuple[dict[str, float | None], dict[str, list[float]]]]:
+    rules = {"robust": (report.robust, report.robust_bounds)}
+    if report.official:
+        rules["official"] = (report.official, report.official_bounds)
+    return {rule: found for rule, found in rules.items() if rule != report.rule}
+
+
+def _title(report: Report) -> str:
+    return f"{report.name} on {report.benchmark}" if report.name else report.benchmark
+
+
+def _diagnosis(report: Report) -> Iterator[str]:
+    yield ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
+    if report.responses["n"]:
+        words = {"refusal": "refuse", "ignored_format": "ignore the answer format", "cut_off": "were cut off"}
+        faults = [
+            f"{found['count']:,} {text} ({found['share']:.1f}%)"
+            for name, text in words.items()
+            if (found := report.responses[name])
+        ]
+        yield f"Of {report.responses['n']:,} responses, {', '.join(faults)}."
+    if report.letters:
+        counts = [
+            f"{letter} {found['chosen']:,}/{found['gold']:,}" for letter, found in report.letters.items()
+        ]
+        yield f"Letters chosen/gold: {', '.join(counts)}."
+    if chains := report.chains:
+        yield (
+            f"Of {chains['n']:,} turns with an answer parent: {chains['credited']:,} credited, "
+            f"{chains['own_error']:,} wrong themselves, {chains['ancestor_error']:,} lost to an ancestor, "
+            f"{chains['ungraded']:,} ungraded."
+        )
+
+
+def _footer(report: Report) -> Iterator[str]:
+    yield unit_note(report.unit)
+    yield from report.notes
+    if whole := report.with_flagged:
+        effects = [
+            f"{name} {percent(whole['metrics'][name], whole['bounds'].get(name))} with them and "
+            f"{percent(value, report.bounds.get(name))} without"
+            for name, value in report.metrics.items()
+        ]
+        yield f"Effect of the flagged rows: {'; '.join(effects)}."
+    yield report.signature

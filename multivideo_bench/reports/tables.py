@@ -21,5 +21,18 @@ def percent(value: float | None, bounds: Sequence[float] | None = None) -> str:
     return span(bounds)
 
 
+def signed(value: float | None, bounds: Sequence[float] | None = None) -> str:
+    """A difference as printed, like `percent`."""
+    if value is not None:
+        return f"{value:+z.2f}"
+    return " to ".join(map(signed, bounds)) if bounds else "n/a"
+
+
+def probability(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return f"{value:.3f}" if value >= 0.001 else f"{value:.0e}"
+
+
 def span(ends: Sequence[float] | None) -> str:
     return f"{ends[0]:.2f} to {ends[1]:.2f}" if ends else "n/a"

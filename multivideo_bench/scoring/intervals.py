@@ -6,7 +6,7 @@ becomes an effective number, measured from the spread between units. Nothing is 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import erfc, expm1, log1p, sqrt
+from math import erfc, exp, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -15,9 +15,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 _Z = NormalDist().inv_cdf(0.975)
-# A sample with few errors, or few flips, cannot show that they come in whole units. This share of one
-# such unit is added to it. Chosen with benchmarks/coverage.py.
-_PRIOR = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,42 +33,15 @@ class Sample:
         return float(np.mean((values * self.covers).sum(axis=1) / self.covers.sum(axis=1)))
 
 
-@dataclass(frozen=True, slots=True)
-class _Information:
-    """One over the effective number of rows: as `measured` between units, with `freedom` degrees of freedom.
-
-    It is no less than if the rows were `independent`, and no more than if each unit's rows were `identical`.
-    """
-
-    measured: float
-    freedom: float
-    independent: float
-    identical: float
-
-    def reach(self) -> float:
-        """The squared distance at which a value is rejected, per unit of one row's variance."""
-        # Wallace's transformation (1959) between Student's t and the normal, here and in `deviate`.
-        t_squared = self.freedom * expm1((_Z / self._wallace()) ** 2 / self.freedom)
-        return min(max(t_squared * self.measured, _Z**2 * self.independent), _Z**2 * self.identical)
-
-    def deviate(self, distance: float) -> float:
-        """The normal deviate of such a squared distance: the inverse of `reach`."""
-        z_squared = self._wallace() ** 2 * self.freedom * log1p(distance / self.measured / self.freedom)
-        return sqrt(max(min(z_squared, distance / self.independent), distance / self.identical))
-
-    def _wallace(self) -> float:
-        return (8 * self.freedom + 1) / (8 * self.freedom + 3)
-
-
 def score_interval(sample: Sample) -> list[float]:
     """The interval of a score, in percent."""
-    reach = _information(sample).reach()
+    reach = _Z**2 / _effective_rows(sample)
     return _accepted(sample.mean(sample.credit), 0, lambda score: reach * score * (1 - score))
 
 
 def difference_interval(sample: Sample) -> list[float]:
     """The interval of a paired difference, in points. It excludes 0 exactly when `p_value` is below 0.05."""
-    reach = _information(sample).reach()
+    reach = _Z**2 / _effective_rows(sample)
     gains, losses = sample.mean(sample.credit.clip(min=0)), -sample.mean(sample.credit.clip(max=0))
     return _accepted(gains - losses, -1, lambda difference: reach * _tango(gains, losses, difference))
 
@@ -81,7 +51,7 @@ def p_value(sample: Sample) -> float:
     if not (difference := sample.mean(sample.credit)):
         return 1.0
     distance = difference**2 / sample.mean(abs(sample.credit))
-    return erfc(_information(sample).deviate(distance) / sqrt(2))
+    return erfc(sqrt(distance * _effective_rows(sample) / 2))
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -94,26 +64,30 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return corrected
 
 
-def _information(sample: Sample) -> _Information:
+def _effective_rows(sample: Sample) -> float:
+    """How many independent rows would say as much: at most the rows there are, and at least the units."""
     credit, covers = sample.credit * sample.covers, sample.covers
     counts = covers.sum(axis=1, keepdims=True)
     totals, sizes = (
         np.array([np.bincount(sample.units, line) for line in lines]) / counts for lines in (credit, covers)
     )
     weights = sizes.mean(axis=0)
-    identical = float(weights @ weights)
     if np.count_nonzero(weights) == 1:
-        return _Information(identical, 1, identical, identical)
+        return 1
+    units = 1 / float(weights @ weights)
+    rows = 1 / float(np.mean((covers.astype(float) @ covers.T) / (counts @ counts.T)))
     residuals = (totals - totals.sum(axis=1, keepdims=True) * sizes).mean(axis=0)
     # Dividing by what a unit leaves to the others undoes its pull on the mean (the CR2 estimator).
     between = float(np.sum(residuals**2 / (1 - weights)))
-    mean, prior = sample.mean(credit), _PRIOR * identical
-    variance = sample.mean(abs(credit)) - mean**2
-    measured = (between + prior * identical) / (variance + prior)
-    # Averaged repeats give fractions, which vary less than rights and wrongs do.
-    steadiness = (sample.mean(credit**2) - mean**2 + prior) / (variance + prior)
-    overlap = (covers.astype(float) @ covers.T) / (counts @ counts.T)
-    return _Information(measured, max(1 / identical - 1, 1), steadiness * float(overlap.mean()), identical)
+    mean = sample.mean(credit)
+    as_verdicts = sample.mean(abs(credit)) - mean**2
+    # Less than `as_verdicts` only for averaged repeats, whose fractions vary less than rights and wrongs.
+    as_given = sample.mean(credit**2) - mean**2
+    # A few errors, or flips, cannot show that they come in whole units. So half such a unit is assumed,
+    # which fades as the sample holds more of its own. benchmarks/coverage.py measures the result.
+    assumed = 0.5 * exp(-as_verdicts * units / 2) / units
+    variance = max(between + assumed / units, (as_given + assumed) / rows)
+    return max((as_verdicts + assumed) / variance, units) if variance > 0 else rows
 
 
 def _tango(gains: float, losses: float, difference: float) -> float:

@@ -23,6 +23,9 @@ class Bracket:
     def bounds(self) -> list[float]:
         return [100 * sample.mean(sample.credit) for sample in (self.low, self.high)]
 
+    def value(self) -> float | None:
+        return self.bounds()[0] if self.is_decided() else None
+
     def is_decided(self) -> bool:
         return np.array_equal(self.low.credit * self.low.covers, self.high.credit * self.high.covers)
 

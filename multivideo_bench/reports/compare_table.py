@@ -1,0 +1,104 @@
+"""A comparison laid out for reading, and as a paper's ablation or sweep table."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import some
+from multivideo_bench.reports.columns import paper_columns
+from multivideo_bench.reports.compare import Comparison
+from multivideo_bench.reports.score_table import unit_note
+from multivideo_bench.reports.tables import Table, percent, probability, signed, span
+
+_Fields = Mapping[str, Any]
+_TEST_HEADER = ("difference", "95% interval", "p", "p (Holm)")
+
+
+def compare_tables(result: Comparison) -> Iterator[Table]:
+    """The runs, every pair if there are several, and each later run against the first in detail."""
+    rows = [
+        [
+            *_identity(result, run).values(),
+            percent(run["metrics"][result.metric], run["bounds"].get(result.metric)),
+            span(run["interval"][result.metric]),
+            *_other_rules(result, run).values(),
+        ]
+        for run in result.runs
+    ]
+    first = result.runs[0]
+    header = [*_identity(result, first), result.rule, "95% interval", *_other_rules(result, first)]
+    yield Table(
+        f"{result.metric} on {result.n:,} rows of {result.benchmark}", header, [rows], _footer(result)
+    )
+    if len(result.pairs) > 1:
+        pairs = [[_label(pair), *_test(pair)] for pair in result.pairs]
+        yield Table(f"Every pair, in points of {result.metric}", ["", *_TEST_HEADER], [pairs])
+    yield from map(_pair_table, _against_first(result))
+
+
+def paper_compare_table(result: Comparison, benchmark: Benchmark) -> Table:
+    """One row per run, which ends in its difference from the first."""
+    first = result.runs[0]
+    columns = paper_columns(benchmark, first["metrics"], first["by"])
+    tests = [
+        [signed(pair["difference"], pair.get("bounds")), *map(signed, pair["interval"]), *_test(pair)[2:]]
+        for pair in _against_first(result)
+    ]
+    test_header = ["difference", "95% low", "95% high", *_TEST_HEADER[2:]]
+    rows = [
+        [
+            *_identity(result, run).values(),
+            *(column.score(run["metrics"], run["bounds"], run["by"]) for column in columns),
+            *_other_rules(result, run).values(),
+            *test,
+            str(result.n),
+        ]
+        for run, test in zip(result.runs, [[""] * len(test_header), *tests], strict=True)
+    ]
+    headings = [column.heading for column in columns]
+    header = [*_identity(result, first), *headings, *_other_rules(result, first), *test_header, "n"]
+    meaning = f"A difference is in points of {result.metric}, from {first['name']}."
+    footer = [meaning, *_footer(result), *result.warnings]
+    return Table(f"{result.benchmark}, by the {result.rule} rule", header, [rows], footer)
+
+
+def _pair_table(pair: _Fields) -> Table:
+    metrics = [[name, "", *_test(test)] for name, test in pair["metrics"].items() if test]
+    tasks = [[f"task: {task}", f"{test['n']:,}", *_test(test)] for task, test in pair["by"]["task"].items()]
+    flips = [f"{len(ids):,} {way}{': ' if ids else ''}{some(ids, 8)}" for way, ids in pair["flipped"].items()]
+    if "bounds" in pair:
+        flips.append("Ungraded turns leave the difference open; grade them with `judge`.")
+    return Table(_label(pair), ["", "n", *_TEST_HEADER], [metrics, tasks], flips)
+
+
+def _against_first(result: Comparison) -> list[dict[str, Any]]:
+    return result.pairs[: len(result.runs) - 1]
+
+
+def _identity(result: Comparison, run: _Fields) -> dict[str, str]:
+    cells = {name: value or "" for name, value in run["settings"].items()}
+    if any(len(other["repeats"]) > 1 for other in result.runs):
+        cells |= {"repeats": str(len(run["repeats"])), "sd": percent(run["spread"])}
+    return {"run": run["name"]} | {name: cell for name, cell in cells.items() if name != "run"}
+
+
+def _other_rules(result: Comparison, run: _Fields) -> dict[str, str]:
+    others = {rule: found for rule, found in run["rules"].items() if rule != result.rule}
+    return {rule: percent(found["value"], found.get("bounds")) for rule, found in others.items()}
+
+
+def _label(pair: _Fields) -> str:
+    return f"{pair['later']} minus {pair['earlier']}"
+
+
+def _test(test: _Fields) -> list[str]:
+    return [
+        signed(test["difference"], test.get("bounds")),
+        signed(None, test["interval"]),
+        probability(test["p_value"]),
+        probability(test["p_holm"]) if "p_holm" in test else "",
+    ]
+
+
+def _footer(result: Comparison) -> list[str]:
+    return [unit_note(result.unit), *result.notes]

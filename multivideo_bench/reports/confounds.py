@@ -1,0 +1,79 @@
+"""What differs between the runs of a comparison, and whether that is more than one thing."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from multivideo_bench.errors import quoted, some
+from multivideo_bench.reports.graded import GradedRun, Repeats
+
+_logger = logging.getLogger(__name__)
+
+
+def varied_settings(entries: Sequence[Repeats]) -> list[dict[str, str | None]]:
+    """Each entry's value of the settings that are not the same for all."""
+    fields = [_fields(entry.runs[0]) for entry in entries]
+    varied = _varied(fields)
+    return [{name: own.get(name) for name in varied} for own in fields]
+
+
+def confounds(entries: Sequence[Repeats]) -> list[str]:
+    """Why a difference may not mean what it seems to. Each reason is also logged as a warning."""
+    found = [warning for entry in entries for warning in _within(entry)]
+    pairs = [
+        f"{quoted(one.name)} and {quoted(other.name)} ({', '.join(differing)})"
+        for one, other in combinations(entries, 2)
+        if len(differing := _differing(one.runs[0], other.runs[0])) > 1
+    ]
+    if pairs:
+        found.append(
+            f"Signatures differ in more than one setting, so either may be the cause: {some(pairs)}."
+        )
+    if len(judges := {graded.run.judge for entry in entries for graded in entry.runs} - {None}) > 1:
+        found.append(f"The runs' judges differ ({some(sorted(map(str, judges)))}); use one for all.")
+    if (
+        0
+        < len(bare := [quoted(entry.name) for entry in entries if not entry.runs[0].run.settings])
+        < len(entries)
+    ):
+        found.append(f"No settings are recorded for {some(bare)}, so the signatures may differ in any.")
+    for warning in found:
+        _logger.warning("%s", warning)
+    return found
+
+
+def _within(entry: Repeats) -> list[str]:
+    found = [
+        f"{quoted(graded.run.name)} lacks {missing:,} of {len(graded.questions):,} rows, which count as "
+        "wrong; join a run's shards with commas, or pass --only-predicted."
+        for graded in entry.runs
+        if (missing := sum(prediction is None for prediction in graded.predictions))
+    ]
+    if differing := sorted({name for graded in entry.runs for name in _differing(entry.runs[0], graded)}):
+        found.append(f"The repeats of {quoted(entry.name)} differ in {some(differing)}, and are averaged.")
+    return found
+
+
+def _differing(one: GradedRun, other: GradedRun) -> list[str]:
+    """What both runs record, and differently."""
+    models = ["model"] if len({one.run.model, other.run.model} - {None}) == 2 else []
+    judges = ["judge"] if len({one.run.judge, other.run.judge} - {None}) == 2 else []
+    settings = _varied([_parts(one), _parts(other)]) if one.run.settings and other.run.settings else []
+    return [*models, *settings, *judges]
+
+
+def _parts(graded: GradedRun) -> dict[str, str]:
+    """The settings, with those apart that `FrameProtocol.key` joins."""
+    fields = _fields(graded)
+    names = ("frames", "frame spacing", "frame size", "JPEG quality")
+    parts = fields.get("frames", "").split("-")
+    return fields | dict(zip(names, parts, strict=True)) if len(parts) == len(names) else fields
+
+
+def _fields(graded: GradedRun) -> dict[str, str]:
+    return {name: value for name, value in graded.settings().items() if name != "seed"}
+
+
+def _varied(fields: Sequence[Mapping[str, str]]) -> list[str]:
+    names = dict.fromkeys(name for own in fields for name in own)
+    return [name for name in names if len({own.get(name) for own in fields}) > 1]

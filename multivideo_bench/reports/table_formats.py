@@ -1,0 +1,81 @@
+"""A table as Markdown, CSV or LaTeX, in which every cell stays text."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+
+from multivideo_bench.files.tables import csv_text
+from multivideo_bench.reports.tables import Table
+
+_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+# An underscore inside a word is not markup, and is common in names.
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_LATEX_SIGNS = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    # After the `\\` that ends a row, these would be read as its arguments.
+    | {sign: f"{{{sign}}}" for sign in "[*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
+
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    rule = line([":--", *["--:"] * (len(table.header) - 1)])
+    rows = [line(map(escaped, row)) for section in table.sections for row in section]
+    grid = "\n".join([line(map(escaped, table.header)), rule, *rows])
+    return "\n\n".join([f"### {escaped(table.title)}", grid, *map(escaped, table.footer)]) + "\n"
+
+
+def csv(table: Table) -> str:
+    """The grid alone. A signed number is written as a number, which no spreadsheet takes for a formula."""
+    rows = [table.header, *(row for section in table.sections for row in section)]
+    return csv_text(
+        [Decimal(cell) if re.fullmatch(r"[+-][0-9]+\.[0-9]+", cell) else _one_line(cell) for cell in row]
+        for row in rows
+    )
+
+
+def latex(table: Table) -> str:
+    """A `tabular` that needs no package, with the title and footer as comments."""
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(map(_tex, cells)) + r" \\"
+
+    lines = [_comment(table.title), rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}", r"\hline"]
+    for section in [[table.header], *table.sections]:
+        lines += [*map(line, section), r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", *map(_comment, table.footer)]) + "\n"
+
+
+def _comment(text: str) -> str:
+    # Escaped too, so that it can be pasted into a caption.
+    return f"% {_tex(text)}"
+
+
+def _tex(text: str) -> str:
+    return _one_line(text).translate(_LATEX_SIGNS)
+
+
+def _one_line(text: str) -> str:
+    return _BREAKS.sub(" ", text)
+
+
+@dataclass(frozen=True)
+class Format:
+    write: Callable[[Table], str]
+    suffixes: tuple[str, ...]
+
+
+FORMATS = {
+    "markdown": Format(markdown, (".md", ".markdown")),
+    "csv": Format(csv, (".csv",)),
+    "latex": Format(latex, (".tex",)),
+}
