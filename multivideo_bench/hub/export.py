@@ -1,0 +1,126 @@
+"""Writing a dataset repository into a folder."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import RepoCard
+
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.errors import InputError, some
+from multivideo_bench.files.paths import StrPath, inside
+from multivideo_bench.files.reading import opened
+from multivideo_bench.files.writing import cannot_write
+from multivideo_bench.hub.layout import MANIFEST, dataset_change, read_manifest
+from multivideo_bench.hub.parts import data_part
+from multivideo_bench.hub.readme import README, has_sections, parse_card
+from multivideo_bench.hub.repository import Change, Repository, size_of
+from multivideo_bench.hub.request import Names, Request, locations
+from multivideo_bench.progress import progress
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Exported:
+    """The number of `rows` by config, the size in bytes of the `files` written, and those `deleted`."""
+
+    out: str
+    rows: dict[str, int]
+    files: dict[str, int]
+    deleted: list[str]
+
+
+def export(benchmarks: Names = (), out: StrPath | None = None, **options: Any) -> Exported:
+    """Write benchmarks into the folder `out`, as a repository that `datasets` loads without this package.
+
+    `benchmarks` is a name, a script's path, or several; with none, every one that can be loaded.
+    The options are those of the command: data_dir, video_dir, with_frames, without_videos, num_frames,
+    cache_dir, workers, and to select rows task, ids, sample, limit, shard and seed.
+    """
+    if not out:
+        raise InputError("no folder is given to export into; pass out= (--out).")
+    request, folder = Request(**options), Path(out).expanduser()
+    repository = _repository(folder)
+    _refuse_foreign(folder, repository)
+    found, is_new = locations(benchmarks, request), not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".", suffix=".part") as scratch:
+            parts = [data_part(location, request, None, Path(scratch)) for location in found]
+            change = dataset_change(parts, repository)
+            sizes = {path: size_of(content) for path, content in change.write.items()}
+            _install(_staged(change, Path(scratch)), change.delete, folder)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+    _notify(found)
+    return Exported(str(folder), {part.name: part.entry.rows for part in parts}, sizes, list(change.delete))
+
+
+def _repository(folder: Path) -> Repository:
+    def read(path: str) -> bytes:
+        with opened(folder / path) as file:
+            return file.read()
+
+    return Repository(str(folder), has=lambda path: os.path.lexists(inside(folder, path)), read=read)
+
+
+def _refuse_foreign(folder: Path, repository: Repository) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; give a new or empty folder.")
+    if repository.has(MANIFEST):
+        read_manifest(repository)
+        card = parse_card(RepoCard, repository.text(README), folder / README)
+        if repository.has(README) and not has_sections(card):
+            raise InputError(f"{folder / README}: is not a card that export wrote; move it away first.")
+    elif others := sorted(path.name for path in folder.glob("[!.]*")):
+        raise InputError(
+            f"{folder}: holds {some(others, 3)} and is not an earlier export; give a new or empty folder."
+        )
+
+
+def _staged(change: Change, scratch: Path) -> dict[str, Path]:
+    """Every file inside `scratch`, so that nothing slow, and nothing that needs space, comes after."""
+    staged = {}
+    with progress("Copying", len(change.write), "file") as bar:
+        for number, (path, content) in enumerate(change.write.items()):
+            staged[path] = scratch / str(number)
+            if isinstance(content, bytes):
+                staged[path].write_bytes(content)
+            elif content.is_relative_to(scratch):
+                staged[path] = content
+            else:
+                shutil.copyfile(content, staged[path])
+            bar.update()
+    return staged
+
+
+def _install(staged: dict[str, Path], stale: Sequence[str], folder: Path) -> None:
+    """The manifest never lacks a file of ours, so another run mends whatever an interruption leaves."""
+    for path in stale:
+        inside(folder, path).unlink()
+        with suppress(OSError):
+            for parent in Path(path).parents[:-1]:
+                (folder / parent).rmdir()
+    for path, file in staged.items():
+        inside(folder, path).parent.mkdir(parents=True, exist_ok=True)
+        file.replace(inside(folder, path))
+
+
+def _notify(found: Sequence[Location]) -> None:
+    for benchmark in (location.benchmark for location in found):
+        if not benchmark.licence.redistributable:
+            _logger.warning(
+                "%s: its licence does not let you redistribute this export, so keep it to yourself. %s",
+                *(benchmark.name, benchmark.licence.terms),
+            )

@@ -1,0 +1,137 @@
+"""Fitting benchmarks into a dataset repository that may already hold others, and other people's files."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import DatasetCard, DatasetCardData
+
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.files.jsonfile import check_format, parse_json
+from multivideo_bench.files.paths import leaves_folder
+from multivideo_bench.hub.readme import README, card_text, front_matter, parse_card, with_sections
+from multivideo_bench.hub.repository import Change, Content, Repository
+from multivideo_bench.hub.shards import Shards
+from multivideo_bench.records import Record
+
+# Hidden, or `datasets` would take it for the data of a repository that declares none.
+MANIFEST = ".multivideo_bench.json"
+_FORMAT = 1
+_SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """What the manifest keeps of a benchmark: the files that are ours, and its share of the front matter."""
+
+    title: str
+    licence: str
+    languages: tuple[str, ...]
+    rows: int
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """All that one benchmark adds to a repository. With its card alone, it has no `shards`."""
+
+    name: str
+    entry: Entry
+    section: str
+    shards: Shards | None
+    files: Mapping[str, Path]
+
+
+def dataset_change(parts: Sequence[Part], repository: Repository) -> Change:
+    old = read_manifest(repository)
+    new = dict(sorted((old | {part.name: part.entry for part in parts}).items()))
+    ours = {path for entry in old.values() for path in entry.files}
+    files: dict[str, Content] = {path: file for part in parts for path, file in part.files.items()}
+    for path in files:
+        if path not in ours and repository.has(path):
+            raise InputError(f"{repository.place}/{path}: is in the way; move it, or choose another place.")
+    manifest = {"format": _FORMAT, "benchmarks": {name: asdict(entry) for name, entry in new.items()}}
+    stale = ours.difference(*(entry.files for entry in new.values()))
+    return Change(
+        {
+            MANIFEST: (json.dumps(manifest, indent=1) + "\n").encode(),
+            **files,
+            README: _readme(parts, old, new, repository).encode(errors="replace"),
+        },
+        tuple(sorted(filter(repository.has, stale))),
+    )
+
+
+def read_manifest(repository: Repository) -> dict[str, Entry]:
+    if not repository.has(MANIFEST):
+        return {}
+    place = f"{repository.place}/{MANIFEST}"
+    manifest = Record(parse_json(repository.text(MANIFEST), place), place)
+    check_format(manifest, _FORMAT)
+    benchmarks = manifest.child("benchmarks")
+    return {name: _entry(name, Record(fields, place)) for name, fields in benchmarks.fields.items()}
+
+
+def _entry(name: str, record: Record) -> Entry:
+    for path in record.texts("files"):
+        if leaves_folder(path) or not path.startswith(f"{name}/"):
+            raise record.error(f"lists {quoted(path)}, which lies outside {name}/; remove that line.")
+    return Entry(
+        title=record.text("title"),
+        licence=record.text("licence"),
+        languages=record.texts("languages"),
+        rows=record.integer("rows") or 0,
+        files=record.texts("files"),
+    )
+
+
+def _readme(
+    parts: Sequence[Part], old: Mapping[str, Entry], new: Mapping[str, Entry], repository: Repository
+) -> str:
+    place = f"{repository.place}/{README}"
+    card = parse_card(DatasetCard, repository.text(README), place)
+    data, before = front_matter(card), _description(old.values())
+    for key, value in _description(new.values()).items():
+        # Any other value than the one that we wrote last is the owner's choice.
+        if data.get(key) in (None, before[key]):
+            data[key] = value
+    configs, infos = _by_config(data, "configs", place), _by_config(data, "dataset_info", place)
+    for part in parts:
+        if part.name in configs and part.name not in old:
+            raise InputError(f"{place}: has its own config {part.name}; rename it, or choose another place.")
+        if part.shards:
+            data_files = [{"split": "test", "path": list(part.shards.files)}]
+            kept = configs.get(part.name, {"config_name": part.name})
+            configs[part.name], infos[part.name] = kept | {"data_files": data_files}, part.shards.info
+        else:
+            configs.pop(part.name, None)
+            infos.pop(part.name, None)
+    for key, entries in (("configs", configs), ("dataset_info", infos)):
+        data[key] = [entries[name] for name in sorted(entries)] or None
+    sections = {part.name: part.section for part in sorted(parts, key=lambda part: part.name)}
+    body = with_sections(card.text, sections, place)
+    return card_text(DatasetCard, DatasetCardData(**data), body)
+
+
+def _description(entries: Iterable[Entry]) -> dict[str, Any]:
+    entries = list(entries)
+    licences = sorted({entry.licence for entry in entries})
+    rows = sum(entry.rows for entry in entries)
+    return {
+        "pretty_name": ", ".join(" ".join(entry.title.split()) for entry in entries),
+        "license": licences[0] if len(licences) == 1 else licences,
+        "language": sorted({language for entry in entries for language in entry.languages}),
+        "size_categories": [_SIZES[max(0, len(str(rows)) - 3)]] if rows else None,
+        "task_categories": ["video-text-to-text"],
+        "tags": ["video", "benchmark", "multivideo_bench"],
+    }
+
+
+def _by_config(data: Mapping[str, Any], key: str, place: str) -> dict[str, dict[str, Any]]:
+    given = data.get(key) or []
+    items = given if isinstance(given, list) else [given]
+    if not all(isinstance(item, dict) for item in items):
+        raise InputError(f'{place}: "{key}" in its front matter is not a list of configs; mend or remove it.')
+    return {str(item.get("config_name", "default")): item for item in items}

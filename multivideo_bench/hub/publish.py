@@ -1,0 +1,99 @@
+"""Sending a dataset, a metric or a score to the Hub."""
+
+import logging
+import tempfile
+from collections.abc import Collection, Mapping
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.benchmark import find
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.hub.layout import Part, dataset_change
+from multivideo_bench.hub.parts import card_part, data_part, subject_of
+from multivideo_bench.hub.remote import Destination, Publication, send
+from multivideo_bench.hub.request import Names, Request, listed, locations
+from multivideo_bench.hub.results import Scoring, results_change
+from multivideo_bench.hub.space import space_plan
+
+_ROWS = {"data_dir", "video_dir", "task", "ids", "sample", "limit", "shard", "seed"}
+_SCORING = {option.name for option in fields(Scoring)}
+_DATASET = {option.name for option in fields(Request)} | {"i_hold_the_rights"}
+_DEFAULTS = {"i_hold_the_rights": False} | {
+    at.name: at.default for at in (*fields(Request), *fields(Scoring))
+}
+_logger = logging.getLogger(__name__)
+
+
+def publish(
+    benchmarks: Names = (),
+    repo: str = "",
+    *,
+    metric: str | None = None,
+    results: Names = (),
+    public: bool = False,
+    dry_run: bool = False,
+    **options: Any,
+) -> Publication:
+    """Send to the Hub repository `repo` some benchmarks, a `metric`, or the score of one run's `results`.
+
+    The options are those of the command. Benchmarks take those of `export`, and `i_hold_the_rights`.
+    Results take the folders and the selection of `export`, the options of `score`, and `dataset`.
+    """
+    names, files = listed(benchmarks), [Path(file).expanduser() for file in listed(results)]
+    if metric is not None:
+        if names or files:
+            raise InputError("a metric is a repository of its own; give --metric no benchmark or --results.")
+        _only(options, (), "a metric")
+        plan = space_plan(metric, repo)
+        return send(Destination(repo, "space", public, dry_run), plan, f"Publish the metric {metric}")
+    if files:
+        if len(names) != 1:
+            raise InputError("a score belongs to one benchmark; name exactly one before --results.")
+        chosen = _only(options, _ROWS | _SCORING, "results")
+        return _results(names[0], files, Destination(repo, "model", public, dry_run), chosen)
+    if not names:
+        raise InputError("nothing is named to publish; give one or more benchmarks, or --metric NAME.")
+    chosen = _only(options, _DATASET, "a dataset")
+    return _dataset(names, Destination(repo, "dataset", public, dry_run), chosen)
+
+
+def _only(options: Mapping[str, Any], allowed: Collection[str], what: str) -> dict[str, Any]:
+    """The options that apply. One that was set and would be ignored is an error."""
+    for name, value in options.items():
+        if name not in _DEFAULTS:
+            raise TypeError(f"publish() got an unexpected keyword argument {name!r}")
+        if name not in allowed and value != _DEFAULTS[name]:
+            raise InputError(f"--{name.replace('_', '-')} has no effect on publishing {what}; leave it out.")
+    return {name: value for name, value in options.items() if name in allowed}
+
+
+def _dataset(names: Names, to: Destination, options: dict[str, Any]) -> Publication:
+    has_rights = options.pop("i_hold_the_rights", False)
+    request = Request(**options)
+
+    def part(location: Location, scratch: Path) -> Part:
+        benchmark = location.benchmark
+        if benchmark.licence.redistributable or has_rights:
+            return data_part(location, request, to.repo, scratch)
+        _logger.warning(
+            "%s: only its card is sent, since its licence does not let you redistribute rows or frames. %s "
+            "If you hold that right, pass --i-hold-the-rights.",
+            *(benchmark.name, benchmark.licence.terms),
+        )
+        return card_part(subject_of(location, request))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        parts = [part(location, Path(scratch)) for location in locations(names, request)]
+        return send(to, partial(dataset_change, parts), f"Publish {', '.join(at.name for at in parts)}")
+
+
+def _results(name: StrPath, files: list[Path], to: Destination, options: dict[str, Any]) -> Publication:
+    request = Request(**{key: value for key, value in options.items() if key in _ROWS})
+    scoring = Scoring(**{key: value for key, value in options.items() if key in _SCORING})
+    location = Location(find(name), request.data_dir, request.video_dir)
+    change = results_change(location, request.selection(), files, scoring)
+    return send(to, lambda repository: change, f"Add a score on {location.benchmark.name}")

@@ -1,0 +1,136 @@
+"""A config's rows, with or without their frames, as Parquet files."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets.info import DatasetInfosDict
+from huggingface_hub import DatasetCardData
+
+from multivideo_bench.dataset.features import FEATURES
+from multivideo_bench.dataset.loading import video_paths
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.videos import cached_video
+from multivideo_bench.errors import InputError
+from multivideo_bench.progress import progress
+from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.video.batch import fill_cache
+from multivideo_bench.video.cache import CachedFrames, FrameCache
+from multivideo_bench.video.protocol import FrameProtocol
+
+SHARD_BYTES = 256 * 2**20
+# A row group is what we hold in memory, and what the Hub's viewer fetches to show one row.
+GROUP_BYTES = 16 * 2**20
+_GROUP_ROWS = 1000
+
+_WITH_FRAMES = datasets.Features({**FEATURES, "frames": [datasets.Image()]})
+# `datasets` 4+ would describe lists here in a way that 3.6 refuses. Every release reads this one.
+_FRAMES_METADATA = {"huggingface": json.dumps({"info": {"features": {"frames": [{"_type": "Image"}]}}})}
+
+_Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shards:
+    """The files by their path in the repository, and the config's `dataset_info` for the card."""
+
+    files: dict[str, Path]
+    info: dict[str, Any]
+
+
+def rows_with_frames(
+    questions: Sequence[Question],
+    location: Location,
+    protocol: FrameProtocol,
+    cache: FrameCache,
+    workers: int | None,
+) -> Iterator[_Row]:
+    """Each row with its videos' JPEGs in one list. A dialogue has them on its first turn only."""
+    videos = {path: cached_video(location, path) for path in video_paths(questions)}
+    if failures := fill_cache(cache, videos.values(), protocol, workers=workers).failures:
+        raise InputError(
+            f"{location.benchmark.name}: {len(failures):,} of {len(videos):,} videos give no frames; supply "
+            f"them, select rows without them, or leave out --with-frames. The first: "
+            f"{next(iter(failures.values()))}"
+        )
+    facts: dict[str, VideoRef] = {}
+    for question in questions:
+        pictures = []
+        if (question.turn or 1) == 1 or question.dialogue_id is None:
+            for video in question.videos:
+                frames = cache.get(videos[video.path], protocol)
+                facts[video.path] = _facts(video.path, frames)
+                pictures += [{"bytes": jpeg, "path": None} for jpeg in frames.jpegs]
+        known = replace(question, videos=tuple(facts[video.path] for video in question.videos))
+        yield known.to_row() | {"frames": pictures}
+
+
+def _facts(path: str, frames: CachedFrames) -> VideoRef:
+    """The cache can hold the frames of a video that is not on this machine."""
+    return VideoRef(
+        path=path,
+        num_frames=frames.num_frames,
+        fps=frames.fps,
+        duration_s=frames.duration_s,
+        width=frames.width,
+        height=frames.height,
+        frame_indices=frames.indices,
+        frame_timestamps_s=frames.timestamps_s,
+    )
+
+
+def write_shards(name: str, rows: Iterable[_Row], count: int, with_frames: bool, folder: Path) -> Shards:
+    features = _WITH_FRAMES if with_frames else FEATURES
+    schema = features.arrow_schema.with_metadata(_FRAMES_METADATA if with_frames else {})
+    files: dict[str, Path] = {}
+    total = 0
+    with progress(name, count, "row") as bar:
+        groups = (pa.Table.from_pylist(group, schema) for group in _groups(rows))
+        for first in groups:
+            path, size = folder / f"{len(files)}.parquet", 0
+            with path.open("wb") as file, pq.ParquetWriter(file, schema, compression="snappy") as writer:
+                for group in chain([first], groups):
+                    writer.write_table(group)
+                    bar.update(len(group))
+                    if (size := size + group.nbytes) >= SHARD_BYTES:
+                        break
+            # `datasets` files its cache of a local folder under the names of the data files, so a
+            # shard that changed under its old name would be read stale.
+            files[f"{name}/test-{len(files):05}-{sha256_of(path)[:12]}.parquet"] = path
+            total += size
+    return Shards(files, _dataset_info(name, features, count, total))
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+    group: list[_Row] = []
+    size = 0
+    for row in rows:
+        group.append(row)
+        size += sum(len(picture["bytes"]) for picture in row.get("frames", ()))
+        if size >= GROUP_BYTES or len(group) >= _GROUP_ROWS:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _dataset_info(name: str, features: datasets.Features, rows: int, size: int) -> dict[str, Any]:
+    splits = datasets.SplitDict()
+    splits.add(datasets.SplitInfo("test", num_bytes=size, num_examples=rows))
+    data = DatasetCardData()
+    DatasetInfosDict({name: datasets.DatasetInfo(features=features, splits=splits)}).to_dataset_card_data(
+        data
+    )
+    return {"config_name": name, **data["dataset_info"]}

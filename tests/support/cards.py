@@ -1,0 +1,38 @@
+"""The cards in cards/rendered/. Write them anew with `python -m tests.support.cards DATA_ROOT`."""
+
+import re
+import sys
+from pathlib import Path
+
+from multivideo_bench.benchmark import find, names
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.hub.card import Subject, authors_rows
+from multivideo_bench.hub.layout import dataset_change
+from multivideo_bench.hub.parts import card_part, subject_of
+from multivideo_bench.hub.repository import empty
+from multivideo_bench.hub.request import Request
+
+RENDERED = Path(__file__).resolve().parents[2] / "cards" / "rendered"
+UPSTREAM = [name for name in names() if find(name).source.repo_id]
+
+
+def rendered(name, root):
+    """The card that `publish` sends alone. Rows that only stand in for the authors' are not counted."""
+    subject = subject_of(Location(find(name), root / name), Request())
+    if authors_rows(subject.benchmark) not in (None, subject.total):
+        subject = Subject(benchmark=subject.benchmark)
+    return dataset_change([card_part(subject)], empty(name)).write["README.md"].decode()
+
+
+def run_examples(markdown):
+    """Run a text's Python blocks in one namespace, and return that."""
+    blocks = re.findall(r"^```python\n(.*?)^```$", markdown, re.DOTALL | re.MULTILINE)
+    assert blocks
+    namespace = {}
+    exec("\n".join(blocks), namespace)
+    return namespace
+
+
+if __name__ == "__main__":
+    for name in UPSTREAM:
+        (RENDERED / f"{name}.md").write_text(rendered(name, Path(sys.argv[1])), encoding="utf-8", newline="")
