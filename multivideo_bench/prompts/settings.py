@@ -35,9 +35,10 @@ class Settings:
     seed: int = 0
 
     @classmethod
-    def of(cls, **given: Any) -> "Settings":
-        """Check settings as a user wrote them. None stands for the default."""
-        values = {name: value for name, value in given.items() if value is not None}
+    def of(cls, format: str, **given: Any) -> "Settings":
+        """Check settings as a user wrote them. None is the default; `format` decides that of `layout`."""
+        values: dict[str, Any] = {"layout": "video" if format == "transformers" else "images"}
+        values |= {name: value for name, value in given.items() if value is not None}
         for name in given.keys() - (known := [field.name for field in fields(cls)]):
             raise unknown("setting", name, known)
         for name, allowed in (("show", Show), ("layout", Layout), ("preset", Preset)):

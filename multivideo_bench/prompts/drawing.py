@@ -1,0 +1,43 @@
+"""Pictures that come from no video as they are: title cards, and the frames of a merged video."""
+
+import io
+from collections.abc import Sequence
+from functools import lru_cache
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from multivideo_bench.prompts.parts import Clip, Picture
+from multivideo_bench.prompts.settings import BLACK_FRAMES
+from multivideo_bench.prompts.tokens import merged_size
+from multivideo_bench.video.pictures import jpeg
+from multivideo_bench.video.protocol import Size
+
+
+@lru_cache(maxsize=64)
+def card(text: str, size: Size, quality: int) -> Picture:
+    """White text in the middle of a black picture."""
+    image = Image.new("RGB", size)
+    font = ImageFont.load_default(max(1, min(size[0] // max(10, len(text)), size[1] // 2)))
+    ImageDraw.Draw(image).text((size[0] / 2, size[1] / 2), text, "white", font, anchor="mm")
+    return Picture(jpeg(image, quality), size)
+
+
+def merged(clips: Sequence[Clip], quality: int) -> Clip:
+    """The clips one after another, at the highest of their rates, with black frames between them."""
+    size, fps = merged_size([clip.size for clip in clips]), max(clip.fps for clip in clips)
+    jpegs: list[bytes] = []
+    indices: list[int] = []
+    start = 0
+    for clip in clips:
+        if jpegs:
+            jpegs += [card("", size, quality).jpeg] * BLACK_FRAMES
+            indices += range(start, start + BLACK_FRAMES)
+            start += BLACK_FRAMES
+        jpegs += clip.jpegs if clip.size == size else [_padded(data, size, quality) for data in clip.jpegs]
+        indices += [start + round(index * fps / clip.fps) for index in clip.indices]
+        start += round(clip.num_frames * fps / clip.fps)
+    return Clip(tuple(jpegs), size, tuple(indices), start, fps)
+
+
+def _padded(data: bytes, size: Size, quality: int) -> bytes:
+    return jpeg(ImageOps.pad(Image.open(io.BytesIO(data)), size), quality)

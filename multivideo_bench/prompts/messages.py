@@ -1,0 +1,105 @@
+"""One row as chat messages, and what the functions that take a split's rows share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from multivideo_bench.benchmark import benchmark_of
+from multivideo_bench.dataset.probing import with_video_facts
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.prompts import tokens
+from multivideo_bench.prompts.chat import FORMATS, Json
+from multivideo_bench.prompts.history import earlier
+from multivideo_bench.prompts.prompter import Prompter
+from multivideo_bench.prompts.settings import Settings, one_of
+from multivideo_bench.records import Record
+from multivideo_bench.schema import Question, Row, as_questions
+from multivideo_bench.video.protocol import FrameProtocol
+
+
+def messages(row: Row, history: Iterable[Any] = (), *, format: str = "openai", **options: Any) -> list[Json]:
+    """The chat messages that ask one row, in the format "openai" or "transformers".
+
+    For a dialogue's later turn, `history` holds the model's responses to all the earlier ones: as text,
+    as (row, response) pairs, or as the chat so far. `options` are `data_dir`, `video_dir`, `cache_dir`,
+    `benchmark`, `descriptions` ({video path: text}) and the input settings: `show`, `layout`, `preset`,
+    `num_frames`, `long_side`, `size`, `rotate`, `oracle_history` and `seed`.
+    """
+    format = chat_format(format)
+    prompter, [question] = prompter_for([row], format, **options)
+    turns, responses = earlier(question, history, prompter.location, prompter.settings.oracle_history)
+    return FORMATS[format](prompter.conversation(prompter.opening(question), [*turns, question], responses))
+
+
+def visual_tokens(row: Row, **options: Any) -> int | None:
+    """Estimate the 28x28 patches in what `messages` would show; None if a video's size cannot be had."""
+    prompter, [question] = prompter_for([row], "openai", **options)
+    if question.videos and (recorded := _recorded_videos(row)):
+        facts = ("num_frames", "width", "height")
+        videos = tuple(
+            replace(video, **{name: record.get(name) for name in facts})
+            for video, record in zip(question.videos, recorded, strict=True)
+        )
+        question = replace(question, videos=videos)
+    return estimates(prompter, [question])[0]
+
+
+def estimates(prompter: Prompter, questions: Sequence[Question]) -> list[int | None]:
+    """Each question's visual tokens. Videos are probed, never decoded."""
+    settings = prompter.settings
+    protocol = settings.protocol(prompter.benchmark)
+    if settings.show not in ("no-video", "descriptions"):
+        questions = with_video_facts(questions, prompter.location, protocol, prompter.cache_dir)
+    return [tokens.visual_tokens(question, protocol, settings) for question in questions]
+
+
+def chat_format(name: str) -> str:
+    return one_of("format", name, tuple(FORMATS))
+
+
+def prompter_for(
+    rows: Iterable[Row],
+    format: str,
+    *,
+    benchmark: StrPath | None = None,
+    data_dir: StrPath | None = None,
+    video_dir: StrPath | None = None,
+    cache_dir: StrPath | None = None,
+    descriptions: Mapping[str, str] | None = None,
+    **settings: Any,
+) -> tuple[Prompter, list[Question]]:
+    rows = rows if isinstance(rows, Mapping) else list(rows)  # a stream can be read only once
+    questions = as_questions(rows)
+    location = Location(benchmark_of(questions, benchmark), data_dir, video_dir)
+    if settings.get("num_frames") is None:
+        settings["num_frames"] = _loaded_count(rows, location.benchmark.frames)
+    chosen = Settings.of(format, **settings)
+    chosen.protocol(location.benchmark)
+    if descriptions is not None and (chosen.show != "descriptions" or not isinstance(descriptions, Mapping)):
+        raise InputError('descriptions goes with show="descriptions"; give both, with a text for each path.')
+    return Prompter(location, chosen, cache_dir, descriptions or {}), questions
+
+
+def _recorded_videos(row: Row | Question) -> list[Record]:
+    """The row's videos, if it says more of them than their paths."""
+    videos = Record(row.to_row() if isinstance(row, Question) else row, "row").get("videos")
+    listed = [] if videos is None or isinstance(videos, str) else list(videos)
+    described = all(isinstance(video, Mapping) for video in listed)
+    return [Record(video, 'row, field "videos"') for video in listed] if described else []
+
+
+def _loaded_count(rows: Iterable[Row], protocol: FrameProtocol) -> int | None:
+    """The `num_frames` that the rows were loaded with, as their frame indices show it."""
+    seen = {
+        (total, len(indices))
+        for row in rows
+        for video in _recorded_videos(row)
+        if (total := video.integer("num_frames")) and (indices := video.items("frame_indices"))
+    }
+    for count in (protocol.num_frames, max((length for _, length in seen), default=1)):
+        candidate = protocol.overridden(count)
+        if all(len(candidate.indices(total)) == length for total, length in seen):
+            return count
+    raise InputError("the rows were loaded with different numbers of frames; pass num_frames to choose one.")

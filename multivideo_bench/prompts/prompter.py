@@ -1,0 +1,144 @@
+"""From questions to conversations, in the benchmark's words and under the user's settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from multivideo_bench.benchmark import Benchmark, Prompt
+from multivideo_bench.dataset.loading import video_paths
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.videos import cached_video
+from multivideo_bench.errors import quoted
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.prompts.drawing import card, merged
+from multivideo_bench.prompts.parts import Clip, Message, Part, Picture
+from multivideo_bench.prompts.settings import Settings
+from multivideo_bench.records import as_id
+from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.video.cache import FrameCache
+
+DESCRIBE = (
+    "Describe this video in detail: the setting, the people and objects, any visible text, "
+    "and what happens, in order."
+)
+_CARDS_NOTE = "Each video above lies between two title cards that give its number."
+_MERGED_NOTE = "The {count} videos above play one after another, from Video 1, with black frames between."
+
+
+@dataclass(frozen=True)
+class Prompter:
+    """`descriptions` holds a text for each video's path, for the setting that shows them instead."""
+
+    location: Location
+    settings: Settings
+    cache_dir: StrPath | None = None
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def benchmark(self) -> Benchmark:
+        return self.location.benchmark
+
+    def opening(self, question: Question) -> list[Part]:
+        """What stands for the videos in the first message. A video that cannot be read raises InputError."""
+        if self.settings.show == "no-video":
+            return []
+        if not question.videos:
+            raise question.error('field "videos" names no video; list at least one path.')
+        if self.settings.show == "descriptions":
+            return [part for pair in enumerate(question.videos, 1) for part in self._told(question, *pair)]
+        videos = self.settings.videos(question)
+        if self.settings.show == "merged" and len(videos) > 1:
+            clip = merged([self._clip(question, *pair) for pair in videos], self._quality)
+            return [*self._frames(clip), _MERGED_NOTE.format(count=len(videos))]
+        parts = [part for pair in videos for part in self._shown(question, *pair)]
+        return [*parts, _CARDS_NOTE] if self._title_cards else parts
+
+    def conversation(
+        self, opening: Sequence[Part], turns: Sequence[Question], responses: Sequence[str]
+    ) -> list[Message]:
+        """The messages that ask the last of `turns`. An oracle history leaves `responses` unread."""
+        prompt = self.benchmark.prompt
+        shown = [turn.rotated(self.settings.rotate) for turn in turns]
+        if self.settings.oracle_history:
+            responses = list(map(_reference, shown[:-1]))
+        messages = [Message("system", (prompt.system,))] if prompt.system else []
+        messages.append(Message("user", (*opening, *self._ask(shown[0]))))
+        for response, turn in zip(responses, shown[1:], strict=True):
+            messages += [Message("assistant", (response,)), Message("user", self._ask(turn))]
+        return messages
+
+    def describing(self, questions: Sequence[Question]) -> "tuple[Prompter, list[Question]]":
+        """One question for each distinct video, which asks for its description, and their prompter."""
+        prompt = replace(self.benchmark.prompt, ask=lambda _: [DESCRIBE], system=None, label=None)
+        location = replace(self.location, benchmark=replace(self.benchmark, prompt=prompt))
+        settings = replace(self.settings, show="all", preset="default", rotate=0, oracle_history=False)
+        asked = [
+            Question(id=as_id(path), kind="open", question=DESCRIBE, answer="", videos=(VideoRef(path),))
+            for path in video_paths(questions)
+        ]
+        return Prompter(location, settings, self.cache_dir), asked
+
+    @property
+    def descriptions_title(self) -> str:
+        """What a file of descriptions names as its benchmark, so that it cannot pass for predictions."""
+        return f"{self.benchmark.name} descriptions"
+
+    @property
+    def _quality(self) -> int:
+        return self.benchmark.frames.jpeg_quality
+
+    @property
+    def _title_cards(self) -> tuple[str, str] | None:
+        return self.benchmark.prompt.title_cards if self.settings.preset == "official" else None
+
+    def _ask(self, question: Question) -> tuple[str, ...]:
+        texts = self.benchmark.prompt.ask(question)
+        return (texts,) if isinstance(texts, str) else tuple(texts)
+
+    def _label(self, question: Question, number: int, video: VideoRef) -> list[Part]:
+        prompt = self.benchmark.prompt
+        label = prompt.label or (Prompt.label if len(question.videos) > 1 else None)
+        if self.settings.preset == "official":
+            label = prompt.official_label or label
+        return [label.format(number=number, path=video.path)] if label else []
+
+    def _told(self, question: Question, number: int, video: VideoRef) -> list[Part]:
+        text = self.descriptions.get(video.path, self.descriptions.get(as_id(video.path)))
+        if not isinstance(text, str):
+            raise question.error(f"the video {quoted(video.path)} has no description; have it described.")
+        return [*self._label(question, number, video), text]
+
+    def _shown(self, question: Question, number: int, video: VideoRef) -> list[Part]:
+        clip = self._clip(question, number, video)
+        if not self._title_cards:
+            return [*self._label(question, number, video), *self._frames(clip)]
+        before, after = (
+            card(text.format(number=number, path=video.path), clip.size, self._quality)
+            for text in self._title_cards
+        )
+        return [before, *self._frames(clip), after]
+
+    def _clip(self, question: Question, number: int, video: VideoRef) -> Clip:
+        protocol = self.settings.protocol(self.benchmark)
+        frames = FrameCache(self.cache_dir).get(cached_video(self.location, video.path), protocol)
+        kept = slice(None)
+        if self.settings.show == "one-frame":
+            place = self.settings.draw(question, f"frame {number}").randrange(len(frames.jpegs))
+            kept = slice(place, place + 1)
+        return Clip(frames.jpegs[kept], frames.size, frames.indices[kept], frames.num_frames, frames.fps)
+
+    def _frames(self, clip: Clip) -> list[Part]:
+        # Video processors that pair frames refuse a single one.
+        if self.settings.layout == "video" and len(clip.jpegs) > 1:
+            return [clip]
+        label = self.benchmark.prompt.frame_label
+        parts: list[Part] = []
+        for data, index in zip(clip.jpegs, clip.indices, strict=True):
+            parts += [label(index / clip.fps)] if label else []
+            parts.append(Picture(data, clip.size))
+        return parts
+
+
+def _reference(question: Question) -> str:
+    if question.kind == "choice":
+        return f"{question.answer}. {question.choices[question.letters.index(question.answer)]}"
+    return question.references[0]

@@ -1,0 +1,144 @@
+"""Each provider's batch requests, and the limits that it sets on them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from multivideo_bench.prompts.chat import Json, encoded, openai_messages, vllm_fields
+from multivideo_bench.prompts.parts import Message, Part, Picture
+
+_MB = 10**6
+_ANTHROPIC_MAX_TOKENS = 4096  # it has no default
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    """`request(id, conversation, model, arguments)` takes the arguments by OpenAI's names.
+
+    A file is `opening`, the requests with `between` them, and `closing`. `picture_fault` says what is wrong
+    with a picture in a request that has so many.
+    """
+
+    request: Callable[[str, Sequence[Message], str | None, Mapping[str, Any]], Json]
+    max_images: int
+    max_request_bytes: int
+    max_file_bytes: int
+    max_requests: int | None = None
+    picture_fault: Callable[[Picture, int], str | None] = lambda picture, count: None
+    names_model: bool = True
+    takes_clips: bool = False
+    suffix: str = ".jsonl"
+    opening: bytes = b""
+    between: bytes = b"\n"
+    closing: bytes = b"\n"
+
+    def fault(self, conversation: Sequence[Message], size_bytes: int) -> str | None:
+        """Why the provider would refuse a request."""
+        pictures = [part for message in conversation for part in message.parts if isinstance(part, Picture)]
+        if len(pictures) > self.max_images:
+            return f"{len(pictures):,} images, past the limit of {self.max_images:,}"
+        framing = len(self.opening + self.closing)
+        if size_bytes > (most := min(self.max_request_bytes, self.max_file_bytes - framing)):
+            return f"{size_bytes / _MB:,.1f} MB, past the limit of {most / _MB:,.0f} MB"
+        return next(filter(None, (self.picture_fault(picture, len(pictures)) for picture in pictures)), None)
+
+
+def _openai(
+    name: str, conversation: Sequence[Message], model: str | None, arguments: Mapping[str, Any]
+) -> Json:
+    fields = {
+        "max_completion_tokens" if key == "max_tokens" else key: value for key, value in arguments.items()
+    }
+    body = {"model": model, **vllm_fields(conversation), **fields, "messages": openai_messages(conversation)}
+    return {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
+
+
+def _anthropic(
+    name: str, conversation: Sequence[Message], model: str | None, arguments: Mapping[str, Any]
+) -> Json:
+    def block(part: Part) -> Json:
+        if not isinstance(part, Picture):
+            return {"type": "text", "text": part}
+        source = {"type": "base64", "media_type": "image/jpeg", "data": encoded(part.jpeg)}
+        return {"type": "image", "source": source}
+
+    system, turns = _system_apart(conversation)
+    params: Json = {"model": model, "max_tokens": _ANTHROPIC_MAX_TOKENS, **arguments}
+    params |= {"system": system} if system else {}
+    params["messages"] = [{"role": turn.role, "content": list(map(block, turn.parts))} for turn in turns]
+    return {"custom_id": name, "params": params}
+
+
+def _anthropic_picture(picture: Picture, count: int) -> str | None:
+    side = 2000 if count > 20 else 8000
+    if max(picture.size) > side:
+        return f"a side of {max(picture.size):,} pixels, past the limit of {side:,} for {count:,} images"
+    return "an image past the limit of 5 MB" if len(picture.jpeg) * 4 / 3 > 5 * 2**20 else None
+
+
+def _gemini(
+    name: str, conversation: Sequence[Message], _model: str | None, arguments: Mapping[str, Any]
+) -> Json:
+    def block(part: Part) -> Json:
+        if not isinstance(part, Picture):
+            return {"text": part}
+        return {"inline_data": {"mime_type": "image/jpeg", "data": encoded(part.jpeg)}}
+
+    system, turns = _system_apart(conversation)
+    request = dict(arguments)
+    renamed = {"temperature": "temperature", "max_tokens": "max_output_tokens"}
+    config = {theirs: request.pop(ours) for ours, theirs in renamed.items() if ours in request}
+    for spelling in ("generation_config", "generationConfig"):
+        if isinstance(request.get(spelling), Mapping):
+            config |= request.pop(spelling)
+    request |= {"generation_config": config} if config else {}
+    request |= {"system_instruction": {"parts": [{"text": system}]}} if system else {}
+    request["contents"] = [
+        {"role": "user" if turn.role == "user" else "model", "parts": list(map(block, turn.parts))}
+        for turn in turns
+    ]
+    return {"key": name, "request": request}
+
+
+def _system_apart(conversation: Sequence[Message]) -> tuple[Part | None, list[Message]]:
+    """The system text and the turns. Blank text, such as an empty response, is left out: it is refused."""
+    system = next((message.parts[0] for message in conversation if message.role == "system"), None)
+    turns = [
+        Message(
+            message.role, tuple(part for part in message.parts if not isinstance(part, str) or part.strip())
+        )
+        for message in conversation
+        if message.role != "system"
+    ]
+    return system, [turn for turn in turns if turn.parts]
+
+
+PROVIDERS = {
+    "openai": Provider(
+        request=_openai,
+        max_images=1500,
+        max_request_bytes=512 * _MB,
+        max_file_bytes=200 * _MB,
+        max_requests=50_000,
+        takes_clips=True,
+    ),
+    "anthropic": Provider(
+        request=_anthropic,
+        max_images=100,
+        max_request_bytes=32 * _MB,
+        max_file_bytes=256 * _MB,
+        max_requests=100_000,
+        picture_fault=_anthropic_picture,
+        suffix=".json",
+        opening=b'{"requests": [\n',
+        between=b",\n",
+        closing=b"\n]}\n",
+    ),
+    "gemini": Provider(
+        request=_gemini,
+        max_images=3600,
+        max_request_bytes=20 * _MB,
+        max_file_bytes=2000 * _MB,
+        names_model=False,
+    ),
+}
