@@ -98,7 +98,7 @@ def _values(place: Path | str, text: str) -> Iterator[tuple[int, Any]]:
 def _invalid(place: Path | str, line: int, start: int, error: json.JSONDecodeError) -> InputError:
     """In JSON Lines a torn record runs on into the next, so the fault is on the line where it starts."""
     own, _, rest = error.doc[start:].partition("\n")
-    if own.startswith('{"') and (not rest.strip() or rest.startswith("{")):
+    if own[:2] in ('{"', "{") and (own != "{" or not rest) and (not rest.strip() or rest.startswith("{")):
         remedy = (
             _CUT_SHORT if not own.rstrip().endswith("}") or own.count("{") > own.count("}") else "mend it"
         )

@@ -38,10 +38,16 @@ def read_table(path: Path, required: Required) -> list[Record]:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         return _parquet(path, required)
-    for place, lines in _sheets(path) if suffix == ".xlsx" else _delimited(path):
-        if names := _find_header(place, lines, required):
-            return list(_records(place, names, lines))
-    raise _no_header(path, required)
+    tables = (
+        _records(place, names, lines)
+        for place, lines in (_sheets(path) if suffix == ".xlsx" else _delimited(path))
+        if (names := _find_header(place, lines, required))
+    )
+    if (records := next(tables, None)) is None:
+        raise _no_header(path, required)
+    if suffix == ".xlsx" and next(tables, None):
+        raise InputError(f"{path}: several sheets have such a table; save the one that you mean on its own.")
+    return list(records)
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:

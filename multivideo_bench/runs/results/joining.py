@@ -44,7 +44,9 @@ def join(files: Sequence[Sequence[Entry]], questions: Sequence[Question], match:
                 raise _repeated(entry, first, match)
             if not first or _failed(first):
                 kept[entry.id] = entry
-    return Joined(kept, notes + confirm([(entry, rows[entry.id]) for entry in everything], index))
+    # A failure can give away that ids restart, but its fingerprint may just predate a mended row.
+    telling = [entry for entry in everything if not (entry.fingerprint and _failed(entry))]
+    return Joined(kept, notes + confirm([(entry, rows[entry.id]) for entry in telling], index))
 
 
 def _with_failed_dialogues(
@@ -95,7 +97,7 @@ def _refuse_unknown(entries: Sequence[Entry], known: Collection[str]) -> None:
 
 
 def _advice(ids: Collection[str], odd: Collection[str], known: Collection[str]) -> str:
-    if len(ids) > 1 and all(re.fullmatch(r"-?[0-9]{1,18}", name) for name in ids):
+    if len(ids) > 1 and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in ids):
         for step, verb in ((1, "add 1 to"), (-1, "subtract 1 from")):
             if all(str(int(name) + step) in known for name in ids):
                 return f"the ids look off by one: if they are, {verb} each"
