@@ -1,12 +1,8 @@
 """The `robust` rule: what a careful reader would say that a response finally commits to."""
 
-from multivideo_bench.scoring.extraction.reading import (
-    extract_choice,
-    extract_truth,
-    failure,
-    final_answer,
-    normalise,
-)
+from multivideo_bench.scoring.extraction.open_answers import final_answer, normalise
+from multivideo_bench.scoring.extraction.reading import extract_choice, extract_truth
+from multivideo_bench.scoring.extraction.regions import failure
 from multivideo_bench.scoring.extraction.result import Extraction, Method, Truth
 
 RULE_VERSION = 1

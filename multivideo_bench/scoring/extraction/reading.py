@@ -1,51 +1,31 @@
-"""Reads the last answer slot of a response."""
+"""Reads the option, or the yes or no, that a response commits to."""
 
-import re
 from collections.abc import Sequence
 
-from multivideo_bench.scoring.extraction.result import Extraction, Method, Span, Truth
-
-_SLOT = re.compile(r"(?i)<answer>([^<]*)</answer>|\\boxed\{([^{}]*)\}|answer(?: is|:)([^\n]*)")
-_TRUTH = {"yes": True, "true": True, "no": False, "false": False}
-
-
-def failure(response: str | None) -> Method | None:
-    """EMPTY or ERROR when the text is no reply at all."""
-    if not response or response.isspace():
-        return Method.EMPTY
-    return Method.ERROR if response.startswith(("ERROR:", "Failed to obtain answer")) else None
-
-
-def final_answer(response: str) -> tuple[str, Span] | None:
-    """The text of an open answer, and its place."""
-    if failure(response):
-        return None
-    span = (0, len(response))
-    for match in _SLOT.finditer(response):
-        span = match.span(match.lastindex or 0)
-    return response[span[0] : span[1]].strip(), span
-
-
-def normalise(text: str) -> str:
-    """The form in which two open answers are compared."""
-    return re.sub(r"^(?:an?|the) ", "", text.casefold().strip(" \n.*()"))
+from multivideo_bench.scoring.extraction.decision import decide
+from multivideo_bench.scoring.extraction.plain import plain_choice, plain_truth
+from multivideo_bench.scoring.extraction.regions import failure
+from multivideo_bench.scoring.extraction.result import Extraction, Truth
 
 
 def extract_choice(response: str | None, choices: Sequence[str]) -> Extraction:
-    """The option that a response commits to."""
-    found = final_answer(response or "")
-    if not found:
-        return Extraction(None, failure(response) or Method.NONE, None)
-    match = re.match(r"\W*([A-Z])\b", found[0])
-    if match and ord(match[1]) - 65 < len(choices):
-        return Extraction(match[1], Method.SLOT, found[1])
-    return Extraction(None, Method.NONE, None)
+    """The option that `response` finally commits to. `choices` are the options' texts, without letters."""
+    response = response or ""
+    if failed := failure(response):
+        return Extraction(None, failed, None)
+    if plain := plain_choice(response, choices):
+        return plain
+    decision = decide(response, choices, lettered=True)
+    letter = None if decision.option is None else chr(ord("A") + decision.option)
+    return Extraction(letter, decision.method, decision.span)
 
 
 def extract_truth(response: str | None) -> Truth:
-    """The yes or no that a response commits to."""
-    found = final_answer(response or "")
-    if not found:
-        return Truth(None, failure(response) or Method.NONE, None)
-    value = _TRUTH.get(normalise(found[0].split(",")[0]))
-    return Truth(None, Method.NONE, None) if value is None else Truth(value, Method.SLOT, found[1])
+    """The yes or no, or true or false, that `response` finally commits to."""
+    response = response or ""
+    if failed := failure(response):
+        return Truth(None, failed, None)
+    if plain := plain_truth(response):
+        return plain
+    decision = decide(response, ("no", "yes"), lettered=False)
+    return Truth(None if decision.option is None else bool(decision.option), decision.method, decision.span)

@@ -1,7 +1,7 @@
-"""What extraction returns."""
+"""What extraction returns, and what it finds on the way."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 Span = tuple[int, int]
 
@@ -43,3 +43,43 @@ class Truth:
     value: bool | None
     method: Method
     span: Span | None
+
+
+class Kind(StrEnum):
+    """How an option is mentioned. The value stands for the mention in an outline."""
+
+    LETTER = "Ⓛ"
+    LABEL = "Ⓝ"  # a letter that can be nothing else: "option B", "(B)", "B: Blue"
+    TEXT = "Ⓣ"
+    PART = "Ⓟ"  # only the words that set an option apart: "3" for "Video 3"
+    STRAY = "Ⓧ"  # a letter past the last option
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A place that names one option, or several in one breath."""
+
+    start: int
+    end: int
+    kind: Kind
+    options: frozenset[int]
+
+
+class Force(IntEnum):
+    """How firmly something is said. A claim displaces an earlier one that is no firmer."""
+
+    PASSING = 0  # "... behind the man in red."
+    PROSE = 1  # "He wears a red cap."
+    POINTED = 2  # "The cap is red."
+    IMPLIED = 3  # "So the cap is red.", "That matches B."
+    STATED = 4  # "The answer is B."
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What is said at position `at` of an outline. Without options it is a withdrawal or a refusal."""
+
+    at: int
+    force: Force
+    method: Method
+    options: frozenset[int] = frozenset()

@@ -1,0 +1,149 @@
+"""The rules by which a mention of an option becomes a pick, as patterns over an outline."""
+
+from dataclasses import dataclass
+
+from multivideo_bench.scoring.extraction import phrases as say
+from multivideo_bench.scoring.extraction.patterns import UNSPACED, any_of
+from multivideo_bench.scoring.extraction.result import Force, Method
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A way to pick an option: one of the marks `picks`, with what must come before and after it."""
+
+    name: str
+    force: Force
+    method: Method
+    picks: str
+    before: str = ""
+    after: str = ""
+
+    @property
+    def pattern(self) -> str:
+        """The whole rule, with the mention as the group `pick`."""
+        return f"(?:{self.before})(?P<pick>[{self.picks}])(?={self.after})"
+
+
+_LETTER, _TEXT, _WHOLE, _ANY = "ⓁⓃ", "Ⓣ", "ⓁⓃⓉ", "ⓁⓃⓉⓅ"
+
+_PLAIN = r"[^.!?\n⟦⟪⟧ⓁⓃⓉ]"
+_NO_WORD = r"[^\w\nⓁⓃⓉⓅ]"
+_SENTENCE_END = r"(?:[.!\n⟧]|\Z)"
+_CLAUSE_END = r"(?:[.!,;:\n⟧()-]|\Z)"
+_THE = any_of("the | a | an | my | our | 的")
+_BECAUSE = any_of("because | since | as | given | based on | due to | judging | 因为 | 由于")
+_LEFT_AT_THAT = rf"{_CLAUSE_END} | {_BECAUSE} | {say.SURELY} | rather | and\ not"
+_IS = rf"(?:{say.SURELY}{{0,2}}{say.IS})"
+_FILLER = rf"(?:{say.SURELY}|{say.I_THINK}|{_THE}|{any_of('it | that | this')}?{say.IS}|[,:(\[>→\n-])"
+_NOT_REJECTED = rf"(?![,:(-]?{say.IS}?{say.SURELY}{{0,2}}{say.WRONG}(?![a-z]))"
+_ABOUT = any_of("to | for | of | that | which | among | from | based on | here | i | in | given | with")
+_QUALIFIED = rf"(?:,?{_ABOUT}{_PLAIN}{{0,90}}?|\({_PLAIN}{{1,40}}\)|,[a-z\ ]{{1,30}},)??"
+_ASIDE = rf"(?:,{_PLAIN}{{1,60}}?,|\({_PLAIN}{{1,80}}\))?? (?:,which\ )?"
+_PREDICATE = rf"(?:{say.IS}|{say.HAS}) (?:{say.SURELY}|{say.THEREABOUTS}|:){{0,5}}"
+
+RULED_OUT = rf"""
+    {say.RULES_OUT} (?:{say.SURELY}|{say.THEREABOUTS}|{say.CHOOSE}|{say.HAS}|{say.IS}|{say.DENIED_TOO}){{0,4}}
+    (?P<object>[ⓁⓃⓉⓅ])
+  | (?P<subject>[ⓁⓃⓉ])
+    (?= (?:[:(-]|,(?:which|however,)\ ?)?
+        (?:{say.IS}|{say.SURELY}|can\ be\ |both\ |all\ |[都均也]|可以){{0,3}}
+        (?: {say.WRONG} | fails | lacks | [✗✘❌×]
+          | (?:(?:do|does|did|can|could|would|has|have)\ )? (?!no\ [a-z]+\ [a-z]) {say.NOT}
+            (?!only|doubt|(?:{say.THEREABOUTS}){{0,3}}[ⓁⓃⓉ]) ) )
+"""
+
+# fmt: off
+RULES = (
+    Rule("enclosed in tags or a box", Force.STATED, Method.SLOT, _ANY,
+         before=rf"[⟦⟪] {_FILLER}{{0,5}}",
+         after=rf"{_CLAUSE_END} | {_BECAUSE} | {_PLAIN}{{0,30}}\n*⟧"),
+    Rule("after the word answer", Force.STATED, Method.SLOT, _ANY,
+         before=rf"{say.ANSWER} {_QUALIFIED} (?:{_IS}|[:=>→\]\n-]) (?:{_FILLER}|\.\.\.|{say.ANSWER}){{0,7}}",
+         after=_NOT_REJECTED),
+    Rule("straight after the word answer", Force.STATED, Method.SLOT, _LETTER,
+         before=rf"{say.ANSWER} {say.SURELY}?",
+         after=rf"(?:{_CLAUSE_END}|{_BECAUSE}) {_NOT_REJECTED}"),
+    Rule("after another language's word for answer", Force.STATED, Method.SLOT, _WHOLE,
+         before=rf"{say.ANSWER_ABROAD} (?:{say.IS_ABROAD}|[:,\n-]){{0,6}}"),
+    Rule("named as the choice", Force.STATED, Method.STATEMENT, _WHOLE,
+         before=rf"{say.CHOICE} {_QUALIFIED} (?:{_IS}|[:=]) {_FILLER}{{0,6}}",
+         after=_NOT_REJECTED),
+    Rule("chosen", Force.STATED, Method.STATEMENT, _WHOLE,
+         before=rf"{say.CHOOSE} {_FILLER}{{0,4}}",
+         after=_NOT_REJECTED),
+    Rule("letter called right", Force.STATED, Method.STATEMENT, _LETTER,
+         after=rf"""(?!would[a-z\ ]{{1,30}}\b(?:for|if|only|when|had)\b)
+                    {_ASIDE} (?:{_IS}|as\ ) (?:{say.SURELY}|{_THE}){{0,3}} {say.RIGHT}
+                    (?!{_PLAIN}{{0,12}}(?:but|wrong|incorrect|distractor))"""),
+    Rule("text called the answer", Force.STATED, Method.STATEMENT, _TEXT,
+         after=rf"""(?:,which\ )? {_IS} (?:{say.SURELY}|{say.FINAL}){{0,4}}
+                    (?:answer|choice|option|correct\b)"""),
+    Rule("letter concluded at the very end", Force.STATED, Method.STATEMENT, _LETTER,
+         before=rf"{say.THEREFORE} {_FILLER}{{0,5}}",
+         after=r"[.!\n⟧]* \Z"),
+    Rule("alone on a line", Force.STATED, Method.BARE, _LETTER,
+         before=rf"{say.LINE} {_NO_WORD}{{0,4}}",
+         after=rf"{_NO_WORD}{{0,6}} (?:[\n⟧]|\Z)"),
+    Rule("the whole reply", Force.STATED, Method.BARE, _ANY,
+         before=rf"\A (?:{_NO_WORD}|\n){{0,6}}",
+         after=rf"(?:{_NO_WORD}|\n)* \Z"),
+    Rule("opens the reply", Force.STATED, Method.LEADING, _WHOLE,
+         before=rf"\A (?:{_NO_WORD}|\n){{0,6}} (?:{any_of('sure | okay | ok | well | hmm')}[,.!]{{1,3}})?",
+         after=rf"(?:{_CLAUSE_END}|{_BECAUSE}|{any_of('it | they | he | she | there')}) {_NOT_REJECTED}"),
+
+    Rule("a sentence of its own", Force.IMPLIED, Method.BARE, _WHOLE,
+         before=rf"{say.SENTENCE} (?:{say.SURELY},?){{0,2}}",
+         after=rf"(?:,?{say.SURELY})? {_SENTENCE_END} | ,?{_BECAUSE} | ,not | ,?rather"),
+    Rule("said to fit", Force.IMPLIED, Method.STATEMENT, _WHOLE,
+         after=rf"""[,:(-]? (?:which\ |this\ )? {say.SURELY}{{0,2}}
+                    (?: {say.FITS} | [✓✔✅] | {say.IS} (?:{say.SURELY}|{_THE}){{0,3}} {say.RIGHT} )"""),
+    Rule("pointed to", Force.IMPLIED, Method.STATEMENT, _LETTER,
+         before=rf"(?:{say.POINTS_TO}|->|=>|[→⇒👉✓✔✅]) {_FILLER}{{0,3}}"),
+    Rule("all that is left", Force.IMPLIED, Method.ELIMINATION, _WHOLE,
+         before=rf"{say.LEAVES} {_FILLER}{{0,3}}"),
+    Rule("believed", Force.IMPLIED, Method.STATEMENT, _WHOLE,
+         before=rf"""(?: {say.I_THINK} | {say.THEREFORE} | \bbut
+                       | {say.CLAUSE} (?:but\ )? (?:{say.SURELY}|(?:it\ |that\ |this\ )?{say.IS}) )
+                     {_FILLER}{{0,5}}""",
+         after=_LEFT_AT_THAT),
+    Rule("letter as predicate", Force.IMPLIED, Method.STATEMENT, _LETTER,
+         before=rf"(?:{say.IS}|:) (?:{say.SURELY}|[:\n]){{0,4}}",
+         after=_LEFT_AT_THAT),
+    Rule("ends a conclusion", Force.IMPLIED, Method.TEXT, "ⓉⓅ",
+         before=rf"{say.THEREFORE} [^.!?\n⟧]{{0,250}}? {_PREDICATE}",
+         after=rf"(?:[a-z]+\ ?){{0,2}} {_CLAUSE_END}"),
+    Rule("predicate of a conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
+         before=rf"{say.THEREFORE} {_PLAIN}{{0,250}}? {_PREDICATE}",
+         after=r"(?![+*×]|-\d)"),
+    Rule("subject of a conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
+         before=rf"{say.THEREFORE} [,:]? (?:only\ ?)? {_THE}?",
+         after=rf"(?:[a-z]+\ )? (?:{say.IS}|{say.HAS}) | [a-z]+s\b | [{UNSPACED}]"),
+    Rule("a total", Force.IMPLIED, Method.TEXT, _TEXT,
+         after=r"(?:[a-z]+\ ){0,2} (?:in\ total|in\ all|altogether)"),
+    Rule("counted in total", Force.IMPLIED, Method.TEXT, _TEXT,
+         before=rf"(?:in\ total|altogether|total\ of) {_PLAIN}{{0,40}}"),
+    Rule("subject that stands out", Force.IMPLIED, Method.TEXT, _TEXT,
+         before=rf"{say.CLAUSE} (?:but|and|while)?",
+         after=rf"(?:[a-z]+\ ){{1,3}} {say.STANDS_OUT} | [{UNSPACED}]{{0,8}}[最更]"),
+    Rule("the only one, or the one that stands out", Force.IMPLIED, Method.TEXT, _TEXT,
+         before=rf"""{say.CLAUSE} (?:but\ )? only(?:\ in)?
+                   | {say.STANDS_OUT} {_PLAIN}{{0,60}}? {say.IS} (?:in)? (?=Ⓣ[.!])"""),
+
+    Rule("text that ends its clause as predicate", Force.POINTED, Method.TEXT, "ⓉⓅ",
+         before=_PREDICATE,
+         after=rf"的? {_CLAUSE_END} | in\ colou?r"),
+    Rule("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
+         before=say.SENTENCE,
+         after=r"(?<=Ⓝ) | [.:,(-]"),
+    Rule("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,
+         after=rf"\)? {_SENTENCE_END}"),
+    Rule("text as predicate", Force.PROSE, Method.TEXT, _TEXT,
+         before=_PREDICATE),
+    Rule("text as subject", Force.PROSE, Method.TEXT, _TEXT,
+         before=rf"{say.CLAUSE} (?:in)?",
+         after=rf"{say.IS} | {say.HAS} | shows?\b | appears?\b"),
+    Rule("text that opens a fragment", Force.PROSE, Method.TEXT, _TEXT,
+         before=rf"{say.SENTENCE} (?:i\ see\ ?|just\ ?|in)? {_THE}?",
+         after=rf"(?:[a-z]+)? {_SENTENCE_END} | [,;:(]"),
+)
+# fmt: on
