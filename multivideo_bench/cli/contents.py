@@ -12,7 +12,7 @@ from multivideo_bench.cli.output import say
 Benchmarks = Annotated[
     list[str] | None,
     Argument(
-        metavar="[BENCHMARK]...",
+        metavar="BENCHMARK",
         help="Names from `list`, or loading scripts' paths. Unless there is exactly one, --data-dir and "
         "--video-dir hold a folder for each benchmark.",
     ),

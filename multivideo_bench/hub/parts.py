@@ -50,11 +50,11 @@ def data_part(location: Location, request: Request, repo: str | None, scratch: P
     # No other place on the Hub has the videos of a benchmark without an upstream repository.
     own_videos = not benchmark.source.repo_id and not request.without_videos
     videos = _videos(questions, location) if own_videos else {}
-    files = {f"{benchmark.name}/videos/{path}": file for path, file in videos.items()}
+    files = {f"{benchmark.name}/files/{path}": file for path, file in videos.items()}
     row_file = bool(videos) and benchmark.read is read_rows
     if row_file:
         write_rows(folder / ROW_FILE, questions)
-        files[f"{benchmark.name}/videos/{ROW_FILE}"] = folder / ROW_FILE
+        files[f"{benchmark.name}/files/{ROW_FILE}"] = folder / ROW_FILE
     holdings = Holdings(repo, protocol, request.with_frames, len(videos), row_file)
     return _part(replace(subject, questions=questions), holdings, shards, shards.files | files)
 

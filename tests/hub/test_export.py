@@ -143,11 +143,11 @@ def test_cached_frames_serve_without_the_videos(data, tmp_path):
 
 def test_a_custom_set_brings_its_videos_as_a_data_folder(data, tmp_path):
     export("custom", tmp_path / "out", data_dir=data / "custom")
-    again = mvb.load("custom", tmp_path / "out" / "custom" / "videos")
+    again = mvb.load("custom", tmp_path / "out" / "custom" / "files")
     assert again.to_list() == mvb.load("custom", data / "custom").to_list()
     assert again[0]["videos"][0]["num_frames"] == 10
     export("custom", tmp_path / "out", data_dir=data / "custom", without_videos=True)
-    assert not (tmp_path / "out" / "custom" / "videos").exists()
+    assert not (tmp_path / "out" / "custom" / "files").exists()
     assert "The videos are not here" in (tmp_path / "out" / "README.md").read_text("utf-8")
 
 
@@ -156,7 +156,7 @@ def test_what_is_missing_or_no_video_is_named_and_left_out(data, tmp_path, inste
     folder = shutil.copytree(data / "custom", tmp_path / "in", ignore=shutil.ignore_patterns("two.mp4"))
     lay_out(folder, instead)
     assert "two.mp4" in cli("export", "custom", "--data-dir", folder, "--out", tmp_path / "out").err
-    assert "custom/videos/two.mp4" not in contents(tmp_path / "out")
+    assert "custom/files/two.mp4" not in contents(tmp_path / "out")
     assert "holds 1 of the 2 videos" in (tmp_path / "out" / "README.md").read_text("utf-8")
 
 
@@ -175,14 +175,14 @@ def test_what_the_user_added_to_an_export_stays(data, tmp_path):
         "license: unknown", "license: mit"
     ) + "\nThanks, Zoë.\n"
     lay_out(
-        out, {"README.md": text.replace("\n", "\r\n").encode("utf-8-sig"), "custom/videos/mine.txt": b"mine"}
+        out, {"README.md": text.replace("\n", "\r\n").encode("utf-8-sig"), "custom/files/mine.txt": b"mine"}
     )
     export("custom", out, data_dir=data / "custom", limit=1)
     card = DatasetCard.load(out / "README.md")
     assert (card.data.license, card.text.count("Thanks, Zoë."), card.text.count("## Usage")) == ("mit", 1, 1)
     files = contents(out)
-    assert files[".gitattributes"] == files["custom/videos/mine.txt"] == b"mine"
-    assert "custom/videos/two.mp4" not in files
+    assert files[".gitattributes"] == files["custom/files/mine.txt"] == b"mine"
+    assert "custom/files/two.mp4" not in files
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_what_the_user_added_to_an_export_stays(data, tmp_path):
         ("README.md", lambda text: text.replace("tags:", "tags: ["), "not a YAML mapping"),
         (MANIFEST, lambda text: text.replace('"format": 1', '"format": 2'), "upgrade the package"),
         (MANIFEST, lambda text: text.replace('"custom/test', '"custom/../../test'), "lies outside"),
-        (MANIFEST, lambda text: text.replace("videos/two.mp4", "videos/other.mp4"), "is in the way"),
+        (MANIFEST, lambda text: text.replace("files/two.mp4", "files/other.mp4"), "is in the way"),
         (MANIFEST, lambda text: text[:40], MANIFEST),
     ],
 )

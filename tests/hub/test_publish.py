@@ -58,7 +58,7 @@ def test_a_second_run_sends_nothing(hub):
 
 def test_a_custom_sets_videos_reach_whoever_downloads_it(hub):
     publish("custom", "org/set")
-    folder = Path(snapshot_download("org/set", repo_type="dataset"), "custom", "videos")
+    folder = Path(snapshot_download("org/set", repo_type="dataset"), "custom", "files")
     assert mvb.load("custom", folder).to_list() == mvb.load("custom").to_list()
 
 
