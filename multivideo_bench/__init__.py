@@ -28,6 +28,8 @@ _HOMES = {
     "sample_frames": "video.sampling",
     "messages": "prompts.messages",
     "run": "runs.rollout",
+    "export": "hub.export",
+    "publish": "hub.publish",
 }
 __all__ = ["InputError", "Report", "__version__", "extract_choice", "grade", "load", "metric_path", "score"]
 

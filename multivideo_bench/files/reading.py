@@ -29,9 +29,9 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     with opened(path) as file:
-        match = from_bytes(
-            file.read(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-        ).best()
+        matches = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # Matches are ranked by how much they look like prose, but what decodes as UTF-8 is UTF-8.
+    match = min(matches, key=lambda found: "utf_8" not in found.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{path}: is not text; save it as UTF-8.")
     if not match.encoding.startswith("utf"):
