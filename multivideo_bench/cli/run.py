@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,9 +53,12 @@ def command(
         return
     if out is None:
         raise InputError("name the predictions file: --out predictions.jsonl.")
-    given = server.server(rows.benchmark.prompt.generation) or server.model_name
-    model = as_model(given, format, server.arguments(), workers, batch_size)
-    done = roll_out(prompter, questions, model, out, name=run_name, descriptions=descriptions, among=rows.all)
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):  # the user's code may print
+        given = server.server(rows.benchmark.prompt.generation) or server.model_name
+        model = as_model(given, format, server.arguments(), workers, batch_size)
+        done = roll_out(
+            prompter, questions, model, out, name=run_name, descriptions=descriptions, among=rows.all
+        )
     if as_json:
         print_json(asdict(done) | {"path": str(done.path)})
     else:

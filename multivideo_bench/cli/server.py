@@ -10,7 +10,14 @@ from typer import Option
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.jsonfile import parse_json
 from multivideo_bench.runs.models import Reply, as_reply, load_function
-from multivideo_bench.runs.server import KEY_VARIABLE, RETRIES, TIMEOUT_S, ServerModel, with_defaults
+from multivideo_bench.runs.server import (
+    KEY_VARIABLE,
+    RETRIES,
+    TIMEOUT_S,
+    ServerModel,
+    model_arguments,
+    with_defaults,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +37,7 @@ class Generation:
             raise InputError(f'--extra is {quoted(self.extra)}; write a JSON object, like {{"top_p": 0.9}}.')
         if not math.isfinite(self.temperature or 0):
             raise InputError(f"--temperature is {self.temperature}; give a number, such as 0.")
-        flags = {"temperature": self.temperature, "max_tokens": self.max_tokens}
-        return {name: value for name, value in flags.items() if value is not None} | extra
+        return model_arguments(self.temperature, self.max_tokens, extra)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from multivideo_bench.prompts.history import earlier
 from multivideo_bench.prompts.prompter import Prompter
 from multivideo_bench.prompts.settings import Settings, one_of
 from multivideo_bench.records import Record
-from multivideo_bench.schema import Question, Row, as_questions
+from multivideo_bench.schema import Question, Row, VideoRef, as_questions
 from multivideo_bench.video.protocol import FrameProtocol
 
 
@@ -37,10 +37,11 @@ def visual_tokens(row: Row, **options: Any) -> int | None:
     """Estimate the 28x28 patches in what `messages` would show; None if a video's size cannot be had."""
     prompter, [question] = prompter_for([row], "openai", **options)
     if question.videos and (recorded := _recorded_videos(row)):
-        facts = ("num_frames", "width", "height")
         videos = tuple(
-            replace(video, **{name: record.get(name) for name in facts})
-            for video, record in zip(question.videos, recorded, strict=True)
+            VideoRef(
+                video.path, at.integer("num_frames"), width=at.integer("width"), height=at.integer("height")
+            )
+            for video, at in zip(question.videos, recorded, strict=True)
         )
         question = replace(question, videos=videos)
     return estimates(prompter, [question])[0]

@@ -10,7 +10,7 @@ from typing import Any
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.prompts.chat import FORMATS, vllm_fields
 from multivideo_bench.prompts.parts import Message
-from multivideo_bench.runs.models import CallFailed, ModelUnavailable, Reply, as_reply, explained
+from multivideo_bench.runs.models import CallFailed, ModelUnavailable, Reply, as_reply, explained, is_secret
 from multivideo_bench.runs.server import ServerModel, checked_arguments
 
 Outcome = Reply | CallFailed
@@ -106,7 +106,10 @@ def _check_callable(function: object, arguments: Mapping[str, Any]) -> None:
 
 
 def _identity(function: Callable[..., Any]) -> tuple[str, dict[str, Any]]:
-    """A function's name, and the plain values that `partial` bound to it, such as a checkpoint's path."""
+    """A function's name, and the plain values that `partial` bound to it, such as a checkpoint's path.
+
+    An address is left out: it may hold a key, and a restarted server may have another.
+    """
     if not isinstance(function, partial):
         named = function if hasattr(function, "__qualname__") else type(function)
         return f"{named.__module__}:{named.__qualname__}", {}
@@ -118,9 +121,5 @@ def _identity(function: Callable[..., Any]) -> tuple[str, dict[str, Any]]:
     return name, inner | {
         key: value
         for key, value in (positional | function.keywords).items()
-        if isinstance(value, str | int | float | PurePath) and not _is_secret(key)
+        if isinstance(value, str | int | float | PurePath) and not is_secret(key) and "://" not in str(value)
     }
-
-
-def _is_secret(name: str) -> bool:
-    return name.casefold().endswith(("key", "token", "secret", "password", "authorization", "url"))

@@ -25,6 +25,7 @@ class Journal:
         self._lock = threading.Lock()
         self._torn_at: int | None = None
         self._lacks_newline = False
+        self._closed = False
         if path.exists():
             self._read(first_key)
 
@@ -37,8 +38,15 @@ class Journal:
         if self._torn_at is not None:
             self._write(b"")
 
+    def close(self) -> None:
+        """A thread that outlives the file's lock must not write beside its next owner."""
+        with self._lock:
+            self._closed = True
+
     def _write(self, line: bytes) -> None:
         with self._lock:
+            if self._closed:
+                raise ValueError(f"{self.path} is closed")
             try:
                 if self._torn_at is not None:
                     os.truncate(self.path, self._torn_at)
@@ -98,5 +106,6 @@ def journal(path: Path, first_key: str) -> Iterator[Journal]:
         except OSError as error:
             raise cannot_write(path, error) from error
         lines = Journal(path, first_key)
+        stack.callback(lines.close)
         yield lines
         lines.mend()

@@ -1,9 +1,10 @@
 """What a model returns, the two ways in which it can fail, and a user's function as a model."""
 
 import importlib
+import os
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any
 from multivideo_bench.errors import InputError, quoted
 
 Messages = list[dict[str, Any]]
+
+_SHORTEST_KEY = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,4 +89,17 @@ def explained(error: Exception) -> str:
         if "importlib" not in frame.filename and not frame.filename.startswith(str(Path(__file__).parent))
     ]
     place = f" ({Path(frames[-1].filename).name} line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:1000]}{place}"
+    # The function may call a hosted model itself, and such errors quote the key or an address that has it.
+    keys = [value for name, value in os.environ.items() if is_secret(name) and len(value) >= _SHORTEST_KEY]
+    return f"{type(error).__name__}: {one_line(str(error), keys)}{place}"
+
+
+def is_secret(name: str) -> bool:
+    return name.casefold().endswith(("key", "token", "secret", "password", "authorization"))
+
+
+def one_line(text: str, secrets: Iterable[str]) -> str:
+    """An error's text, fit to be stored and printed."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "[hidden]")
+    return " ".join(text.split())[:600]

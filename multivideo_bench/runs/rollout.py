@@ -17,7 +17,7 @@ from multivideo_bench.runs.dialogue import unfinished, whole_dialogues
 from multivideo_bench.runs.lanes import ask_all
 from multivideo_bench.runs.models import load_function
 from multivideo_bench.runs.ourfile import Header
-from multivideo_bench.runs.server import RETRIES, TIMEOUT_S, ServerModel, with_defaults
+from multivideo_bench.runs.server import RETRIES, TIMEOUT_S, ServerModel, model_arguments, with_defaults
 from multivideo_bench.runs.writing import Predictions, predictions_file
 from multivideo_bench.schema import Question, Row, digest
 
@@ -67,8 +67,7 @@ def run(
     """
     format = chat_format(format)
     prompter, questions = prompter_for(rows, format, **options)
-    named = {"temperature": temperature, "max_tokens": max_tokens}
-    arguments = {key: value for key, value in named.items() if value is not None} | dict(extra or {})
+    arguments = model_arguments(temperature, max_tokens, extra)
     server = None
     if base_url is not None:
         if not isinstance(model, str):

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from multivideo_bench.errors import InputError, import_extra, quoted
-from multivideo_bench.runs.models import CallFailed, Messages, ModelUnavailable, Reply
+from multivideo_bench.records import fold
+from multivideo_bench.runs.models import CallFailed, Messages, ModelUnavailable, Reply, one_line
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 TIMEOUT_S = 600.0
@@ -42,7 +43,7 @@ class ServerModel:
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has; set it again.")
         self._address, secrets = _without_secrets(base_url)
-        self._secrets = sorted(filter(None, [key, *secrets]), key=len, reverse=True)
+        self._secrets = [key, *secrets]
         self._client = self._openai.OpenAI(
             base_url=base_url.partition("?")[0].rstrip("/").removesuffix("/chat/completions"),
             default_query=dict(parse_qsl(urlsplit(base_url).query)),
@@ -101,11 +102,14 @@ class ServerModel:
         return CallFailed(problem)
 
     def _told(self, body: object) -> str:
-        """What the server said, short and without secrets."""
-        text = str(body.get("message", body) if isinstance(body, dict) else body)
-        for secret in self._secrets:
-            text = text.replace(secret, "[hidden]")
-        return " ".join(text.split())[:500]
+        return one_line(str(body.get("message", body) if isinstance(body, dict) else body), self._secrets)
+
+
+def model_arguments(
+    temperature: float | None, max_tokens: int | None, extra: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    named = {"temperature": temperature, "max_tokens": max_tokens}
+    return {name: value for name, value in named.items() if value is not None} | dict(extra or {})
 
 
 def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,7 +117,7 @@ def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
         if name in arguments:
             raise InputError(f'the extra field "{name}" is set for each request; leave it out.')
     for name in arguments:
-        if name.casefold().replace("-", "_") in ("api_key", "authorization"):
+        if fold(name).endswith(("api_key", "authorization", "hf_token", "password")):
             raise InputError(f'the field "{name}" would be stored with the run; set {KEY_VARIABLE} instead.')
     return dict(arguments)
 

@@ -199,7 +199,9 @@ def test_a_killed_process_is_followed_by_the_same_command(folder, tmp_path):
 
 def test_shards_of_a_function_in_a_script_score_together(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    (tmp_path / "constant_model.py").write_text("def answer(messages, letter):\n    return letter\n")
+    (tmp_path / "constant_model.py").write_text(
+        "def answer(messages, letter):\n    print(1)\n    return letter\n"
+    )
     model = (
         "--model",
         f"{tmp_path}/constant_model.py:answer",

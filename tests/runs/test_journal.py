@@ -83,3 +83,10 @@ def test_a_write_that_runs_out_of_space_leaves_no_half_line(tmp_path):
         assert path.read_text() == '{"run": {}}\n'
         lines.append({"id": "1"})
     assert path.read_text() == '{"run": {}}\n{"id": "1"}\n'
+
+
+def test_nothing_is_written_once_the_lock_is_given_up(tmp_path):
+    with journal(tmp_path / "out.jsonl", "run") as lines:
+        pass
+    with pytest.raises(ValueError, match="closed"):
+        lines.append({"run": {}})

@@ -290,3 +290,9 @@ def test_each_video_is_described_once_and_a_failed_description_fails_its_rows(ru
     broken.clear()
     assert run(model, show="descriptions").answered == 10
     assert [call for call in calls if isinstance(call, int)] == [1, 2, 3, 3]
+
+
+def test_a_key_in_a_functions_error_is_not_stored(run, out, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "0123456789")
+    run(Echo({"Question 0?": OSError("refused: /v1?key=0123456789")}), ROWS[:1])
+    assert "refused: /v1?key=[hidden]" in lines(out)[1]["error"]
