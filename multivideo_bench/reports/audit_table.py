@@ -49,7 +49,7 @@ def _blind(result: Mapping[str, Any]) -> Table:
         "Tasks and subtasks are listed only where they leak; --json has them all, with the ids.",
         "A strategy guesses where it cannot decide, and tied options share the point.",
         '"By luck" is the top of a guesser\'s range. It allows for all that was tried: a set without a leak '
-        f"has a {FALSE_ALARM:.0%} risk of any alarm.",
+        f"has at most a {FALSE_ALARM:.0%} risk of any alarm.",
     ]
     return Table("\nScores without watching", header, [overall, leaks], footer)
 

@@ -1,6 +1,6 @@
 // Each dialogue as its turns in a row: answer edges arch above them, episodic edges below.
 
-const STEP = 56;
+const STEP = 52;
 const RADIUS = 14;
 
 const turnName = (position) => `T${data.questions[position].turn}`;
@@ -64,6 +64,7 @@ function story(turns, rows) {
   const [broke, lost] = [breaks(turns, rows), having("lost")];
   return [
     html("span", {}, `${having("correct").length + lost.length} of ${turns.length} right.`),
+    having("ungraded").length && html("span", {}, `${named(having("ungraded"))} not graded.`),
     broke.length && html("span", { class: "broke" }, `Chain broke at ${named(broke)}.`),
     lost.length && html("span", {}, `That cost ${named(lost)} ${lost.length > 1 ? "their" : "its"} credit.`),
   ];

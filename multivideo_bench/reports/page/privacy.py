@@ -3,8 +3,9 @@
 import re
 
 # A folder's name may hold single spaces, as "My Videos" does.
-_NAME = r"""[^\s/\\"'|:,;]++"""
-_FOLDERS = re.compile(rf"(?<![\w/\\.])(?:[A-Za-z]:|~|\\)?[/\\](?:{_NAME}(?: {_NAME}){{0,3}}[/\\]++)+")
+_NAME = r"""[^\s/\\"'|:,;<>]++"""
+_ROOT = r"(?:(?<![\w/\\.])|(?<=file://))(?:(?:[A-Za-z]:|~)[/\\]{1,2}|\\\\|/)"
+_FOLDERS = re.compile(rf"{_ROOT}(?:{_NAME}(?: (?!~){_NAME}){{0,3}}[/\\]++)+")
 
 
 def without_folders(text: str) -> str:

@@ -12,7 +12,8 @@ function questionCard(position, run) {
   const row = data.runs[run].rows[position];
   return html("article", { class: "panel question", "data-id": question.id },
     cardHeading(question, row),
-    html("div", {}, videoStrips(question), html("p", { class: "asked" }, question.text), options(question, row)),
+    videoStrips(question),
+    html("div", {}, html("p", { class: "asked" }, question.text), options(question, row)),
     html("div", {}, response(responsesOf(run)[position], row), readings(row), otherRuns(position, run)),
   );
 }
@@ -39,8 +40,8 @@ function videoStrips(question) {
     );
   });
   if (strips.some(Boolean)) return html("div", { class: "videos" }, strips);
-  if (videos.length < 2) return videos.length && html("p", { class: "remark" }, videos[0]);
-  return html("details", { class: "remark" },
+  if (videos.length < 2) return videos.length && html("p", { class: "videos remark" }, videos[0]);
+  return html("details", { class: "videos remark" },
     html("summary", {}, `${videos.length} videos`),
     html("ol", {}, videos.map((path) => html("li", {}, path))),
   );

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import jinja2
 
@@ -40,31 +41,37 @@ def render_page(
     pictures = thumbnails(questions, location, [graded.run for graded in runs], cache_dir)
     names = [without_folders(run.run.name or f"run {number}") for number, run in enumerate(runs, 1)]
     reports, lines = list(map(summarise, runs)), published(benchmark)
-    environment = _environment()
-    style = environment.get_template("page.css").render()
-    script = "\n".join(environment.get_template(name).render() for name in _SCRIPTS)
-    return environment.get_template("page.html").render(
-        benchmark=benchmark,
-        cards=list(map(_Card, names, reports)),
-        metric=headline(reports),
-        standing=standing(runs, names, reports, lines),
-        metrics=metric_chart(reports, lines),
-        breakdowns=breakdown_charts(reports, lines),
-        tasks=list(dict.fromkeys(task for report in reports for task in report.by.get("task", ()))),
-        has_dialogues=any(question.dialogue_id for question in questions),
-        data=browser_data(runs, names, questions, pictures),
-        responses=[responses(run, questions) for run in runs],
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; img-src data:; style-src {_allowed(style)}; "
-        f"script-src {_allowed(script)}; base-uri 'none'; form-action 'none'",
-        version=__version__,
+    style, script = _source("page.css"), "\n".join(map(_source, _SCRIPTS))
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            benchmark=benchmark,
+            cards=list(map(_Card, names, reports)),
+            metric=headline(reports),
+            standing=standing(runs, names, reports, lines),
+            metrics=metric_chart(reports, lines),
+            breakdowns=breakdown_charts(reports, lines),
+            tasks=list(dict.fromkeys(task for report in reports for task in report.by.get("task", ()))),
+            has_dialogues=any(question.dialogue_id for question in questions),
+            data=browser_data(runs, names, questions, pictures),
+            responses=[responses(run, questions) for run in runs],
+            style=style,
+            script=script,
+            policy=f"default-src 'none'; img-src data:; style-src {_allowed(style)}; "
+            f"script-src {_allowed(script)}; base-uri 'none'; form-action 'none'",
+            version=__version__,
+        )
     )
+
+
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("multivideo_bench.reports", "page"),
+        loader=jinja2.FunctionLoader(_source),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

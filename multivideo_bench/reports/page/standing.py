@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from multivideo_bench.prompts.settings import Settings
 from multivideo_bench.records import fold
@@ -19,7 +19,10 @@ _ROOM = 14
 
 @dataclass(frozen=True)
 class Place:
-    """A run (with its `dot`) or a published score. `remarks` number its footnotes, from 1."""
+    """A run (with its `dot`) or a published score. `remarks` number its footnotes, from 1.
+
+    A `folded` one is shown only on request.
+    """
 
     name: str
     kind: str
@@ -27,15 +30,16 @@ class Place:
     dot: Dot | None = None
     approximate: bool = False
     remarks: list[int] = field(default_factory=list)
+    folded: bool = False
 
 
 @dataclass(frozen=True)
 class Standing:
-    """`folded` are the positions of the places that are shown only on request."""
+    """`decimals` is the precision that the authors gave."""
 
     places: list[Place]
-    folded: set[int]
     footnotes: list[str]
+    decimals: int
 
 
 def headline(reports: Sequence[Report]) -> str:
@@ -59,10 +63,12 @@ def standing(
         name = f"{line.model}, {line.frames} frames" if times[line.model] > 1 and line.frames else line.model
         places.append(Place(name, line.kind, line.metrics[metric], None, bool(reasons), remarks))
     places.sort(key=lambda place: -place.score)
-    return Standing(places, _folded(places), list(footnotes))
+    finer = any(round(place.score, 1) != place.score for place in places if not place.dot)
+    return Standing(_folded(places), list(footnotes), 2 if finer else 1)
 
 
-def _folded(places: Sequence[Place]) -> set[int]:
+def _folded(places: Sequence[Place]) -> list[Place]:
+    """A long list keeps its humans, its best and last models, and those next to a run."""
     models = [position for position, place in enumerate(places) if place.kind == "model"]
     near = {
         position + step
@@ -70,7 +76,8 @@ def _folded(places: Sequence[Place]) -> set[int]:
         if place.dot
         for step in range(-_NEIGHBOURS, _NEIGHBOURS + 1)
     }
-    return set(models[_LEADERS:-1]) - near if len(places) > _ROOM else set()
+    hidden = set(models[_LEADERS:-1]) - near if len(places) > _ROOM else set()
+    return [replace(place, folded=position in hidden) for position, place in enumerate(places)]
 
 
 def _reasons(line: Published, runs: Sequence[GradedRun], names: Sequence[str]) -> list[str]:

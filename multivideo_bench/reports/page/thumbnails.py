@@ -23,6 +23,7 @@ from multivideo_bench.video.protocol import FrameProtocol
 _SIZE = r"([1-9]\d{0,3})"
 _KEY = re.compile(rf"{_SIZE}-\w+-(?:(?:long|thumb){_SIZE}-|{_SIZE}x{_SIZE}-)?")
 _BOX = (128, 72)
+_GAP = 2
 _MOST_PER_VIDEO = 6
 _PICTURES_TO_SHARE = 2000
 
@@ -74,8 +75,8 @@ def _strip(frames: CachedFrames, count: int) -> str:
     for picture in pictures:
         picture.thumbnail(_BOX)
     width, height = pictures[0].size
-    strip = Image.new("RGB", (count * width, height))
+    strip = Image.new("RGB", (count * (width + _GAP) - _GAP, height), "white")
     for part, picture in enumerate(pictures):
-        strip.paste(picture, (part * width, 0))
+        strip.paste(picture, (part * (width + _GAP), 0))
     strip.save(encoded := io.BytesIO(), "WEBP", quality=50)
     return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"

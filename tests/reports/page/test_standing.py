@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import pytest
+
+from multivideo_bench.benchmark import find
+from multivideo_bench.reports.graded import grade_run
+from multivideo_bench.reports.page.standing import standing
+from multivideo_bench.reports.published import Published
+from multivideo_bench.reports.score import summarise
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.predictions import Prediction, Run
+
+OFFICIAL = {"frames": "32-floor-long720-q75", "preset": "official"}
+ROWS = [
+    Question(id="0", question="Which?", choices=("this", "that"), answer="B"),
+    Question(id="1", question="What?", kind="open", answer="sun"),
+]
+LINE = Published(
+    model="Theirs",
+    kind="model",
+    metrics={"accuracy": 60},
+    by={},
+    n=2,
+    frames=32,
+    judge="Big Judge",
+    note=None,
+)
+
+
+def reasons(line=LINE, said="B", rule="robust", **changes):
+    predictions = {"0": Prediction(said), "1": Prediction("rain", correct=False)}
+    run = replace(Run(predictions, settings=OFFICIAL, judge="big-judge"), **changes)
+    graded = grade_run(find("mvu_eval"), ROWS, run, rule=rule)
+    found = standing([graded], ["ours"], [summarise(graded)], [line])
+    assert [place.name for place in found.places] == ["Theirs", "ours"]
+    assert found.places[0].approximate == bool(found.footnotes)
+    return found.footnotes
+
+
+def test_a_score_made_the_authors_way_is_not_approximate():
+    assert reasons() == []
+    assert reasons(said="The answer is B.", rule="official") == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"line": replace(LINE, n=1824)}, "1,824 rows; scored here on 2"),
+        ({"line": replace(LINE, n=None)}, "which rows"),
+        ({"line": replace(LINE, frames=64)}, "frames: 64-floor-long720-q75; here: 32-"),
+        ({"line": replace(LINE, frames=None)}, "does not state its frames"),
+        ({"settings": {}}, "does not record"),
+        ({"settings": OFFICIAL | {"show": "no-video"}}, "here: no-video"),
+        ({"settings": {"frames": OFFICIAL["frames"]}}, "preset: official"),
+        ({"judge": "small-judge"}, "Big Judge; here: small-judge"),
+        ({"judge": None}, "none recorded"),
+        ({"said": "The answer is B."}, "official rule"),
+    ],
+)
+def test_each_difference_makes_it_approximate_and_is_named(changes, words):
+    [reason] = reasons(**changes)
+    assert words in reason
+
+
+def test_only_the_rows_matter_for_humans():
+    assert reasons(replace(LINE, kind="human", frames=None, judge=None), settings={}) == []
+    assert len(reasons(replace(LINE, kind="human", n=100))) == 1
