@@ -15,6 +15,8 @@ from multivideo_bench.files.reading import opened
 from multivideo_bench.files.writing import cannot_write
 from multivideo_bench.records import Record
 
+_LINE_ENDS = (b"\n", b"\r")
+
 
 class Journal:
     """`records` are the whole lines that the file held. Only `append` and `mend` change the file."""
@@ -65,12 +67,12 @@ class Journal:
     def _read(self, first_key: str) -> None:
         start = 0
         with opened(self.path) as file:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(file.read().splitlines(keepends=True), 1):
                 place = f"{self.path} line {number}"
                 try:
                     if text := line.decode("utf-8-sig").strip():
                         self.records.append(Record(json.loads(text), place))
-                    self._lacks_newline = not line.endswith(b"\n")
+                    self._lacks_newline = not line.endswith(_LINE_ENDS)
                 except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
                     if not _torn(line, b'{"' if self.records else f'{{"{first_key}"'.encode()):
                         raise InputError(
@@ -82,8 +84,14 @@ class Journal:
 
 
 def _torn(line: bytes, opening: bytes) -> bool:
-    # After a power cut some file systems show the unwritten end as zeros.
-    return not line.endswith(b"\n") and opening.startswith(line.rstrip(b"\0")[: len(opening)])
+    """Whether a line that is not JSON is the start of one record of ours, and holds no whole one."""
+    written = line.rstrip(b"\0")  # after a power cut some file systems show the unwritten end as zeros
+    if line.endswith(_LINE_ENDS) or not opening.startswith(written[: len(opening)]):
+        return False
+    try:
+        return json.JSONDecoder().raw_decode(written.decode("latin-1"))[1] == len(written)
+    except (ValueError, RecursionError):
+        return True
 
 
 @contextmanager

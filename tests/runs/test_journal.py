@@ -33,8 +33,11 @@ def test_a_torn_line_is_dropped_even_if_nothing_is_added(tmp_path, tail):
     assert path.read_bytes() == b'{"run": {}}\n'
 
 
-def test_a_file_that_an_editor_saved_again_is_read(tmp_path):
-    (path := tmp_path / "out.jsonl").write_bytes(b'\xef\xbb\xbf{"run": {}}\r\n\r\n{"id": "\xc3\xa9"}')
+@pytest.mark.parametrize("line_end", ["\r\n", "\r", "\n\n"])
+def test_a_file_that_an_editor_saved_again_is_read(tmp_path, line_end):
+    (path := tmp_path / "out.jsonl").write_bytes(
+        line_end.join(['{"run": {}}', '{"id": "é"}']).encode("utf-8-sig")
+    )
     with journal(path, "run") as lines:
         assert [record.fields for record in lines.records] == [{"run": {}}, {"id": "é"}]
 
@@ -43,13 +46,14 @@ def test_a_file_that_an_editor_saved_again_is_read(tmp_path):
     "data",
     [
         b"my notes",
+        b'{"run": {}} {"id": "1"}',
         b'{"0": "A", "1',
         b"[1, 2]",
         b'{"run": {}}\n{"id\n{}\n',
         '{"run": {}}\n'.encode("utf-16"),
         b"[" * 10**5,
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_other_text_is_refused_and_left_alone(tmp_path, data):
     (path := tmp_path / "out.jsonl").write_bytes(data)
