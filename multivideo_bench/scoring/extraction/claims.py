@@ -60,15 +60,14 @@ def find_claims(outline: Outline, rejected: set[int]) -> list[Claim]:
     for claim in sorted(weighed, key=lambda claim: (claim.at, -claim.force)):
         firmest.setdefault(claim.at, claim)
     picks = without_description(outline, list(firmest.values()))
-    refusals = [
-        Claim(
-            match.start(),
-            Force.PROSE if compiled(_MERE_LIMIT).search(match[0]) else Force.IMPLIED,
-            Method.REFUSAL,
-        )
-        for match in compiled(REFUSAL).finditer(outline.text)
-    ]
-    return sorted([*weigh_slots(outline, picks), *picks, *refusals], key=lambda claim: claim.at)
+    return sorted([*weigh_slots(outline, picks), *picks, *_refusals(outline)], key=lambda claim: claim.at)
+
+
+def _refusals(outline: Outline) -> Iterator[Claim]:
+    """Not seeing something is a weaker refusal than not being able to answer."""
+    for match in compiled(REFUSAL).finditer(outline.text):
+        force = Force.PROSE if compiled(_MERE_LIMIT).search(match[0]) else Force.IMPLIED
+        yield Claim(match.start(), force, Method.REFUSAL)
 
 
 def _by_rule(outline: Outline) -> Iterator[Claim]:

@@ -12,7 +12,8 @@ _WORD_CHARACTER = rf"[^\W{UNSPACED}\uac00-\ud7af]"
 _LETTER = rf"""
     (?P<option> (?i:{OPTION}|option(?=(?-i:[A-Z]))) [\ \#-]*+ (?i:letter\ +)? )?
     (?P<open> [(\[<]\ *+ )?
-    (?:(?<!{_WORD_CHARACTER})|(?<=nswer|ption|er\ is)(?=[A-Z])) (?<![A-Za-z]') (?<![°\\]) (?P<letter>[A-Za-z]) (?!{_WORD_CHARACTER})
+    (?:(?<!{_WORD_CHARACTER})|(?<=nswer|ption|er\ is)(?=[A-Z]))
+    (?<![A-Za-z]') (?<![°\\]) (?P<letter>[A-Za-z]) (?!{_WORD_CHARACTER})
     (?(open) (?P<close> \ *+[)\]>] )? | (?P<paren>\))? )
     (?P<suffix> \ ?(?:选项|项) )?
 """
@@ -27,8 +28,8 @@ _LEADS_IN = any_of("""
     that | if | with | for | to | on | of | as | at | over | out | between | towards? | except | only | just
     also | still | in | now | maybe | perhaps | indeed | yes | no | because | since | while | although
     though | whereas | why
-    (?:pick|select|guess|say|think|prefer|mark|suggest|support|favou?r|reject|discard|mean|fit|want)(?:s|ed|ing)?
-    (?:choos|leav|mak|giv|tak|eliminat|exclud|believ|indicat|conclud)(?:e|es|ed|ing) | chose | meant | said
+    (?:pick|select|guess|say|think|prefer|mark|suggest|support|favou?r|reject|discard|mean|fit|want)s?
+    (?:choose|leave|make|give|take|eliminate|exclude|believe|indicate|conclude)s? | chose | meant | said
     match(?:es|ing)? | confirms? | go | like | it | us | me | correct | unlike | reckon | by | from | gets?
     keep | (?!building|painting|drawing)[a-z]+(?:ing|ed) | [a-z]+ly | [a-z]
 """)
@@ -51,7 +52,7 @@ _FOLLOWS_A = any_of(
     "was | would | could | should | must | might | may | can | cannot | can't | will | [a-z]+ly [a-z]+s"
 )
 _PLAIN_WORD = rf"""
-    (?: (?<![a-z,]\ )A | a ) \ ++ (?!{_FOLLOWS}|{_FOLLOWS_A}) (?=[a-z\d]|[A-Z][A-Za-z-])
+    (?: (?<![a-z,]\ )A | a ) \ ++ (?!(?i:{_FOLLOWS})|{_FOLLOWS_A}) (?=[a-z\d]|[A-Z][A-Za-z-])
   | [Ii] (?: ' | \ ++(?!{_FOLLOWS})(?=[a-z]) )
   | [A-Za-z] (?: -[a-z] | '[a-rt-z] | \.[A-Za-z]\. | \ *+[=+] | &[A-Z]\ [a-z] )
   | (?<=\b[A-Za-z]\.)[A-Za-z]\. | [Nn]/[Aa] | (?<=[Nn]/)[Aa] | (?<=[a-z]-)[A-Za-z] | (?<=\d\ )[a-z]
@@ -80,17 +81,11 @@ def find_letters(text: str, count: int) -> Iterator[Mention]:
 
 def find_positions(text: str, choices: Sequence[str]) -> Iterator[Mention]:
     """Options named by their place: "the second option" and, unless options hold numbers, "option 2"."""
+    places = {word: at for at, word in enumerate(ORDINALS)} | {"last": len(choices) - 1}
     for match in compiled(_POSITION).finditer(text):
         if match["number"] and any(char.isdigit() for choice in choices for char in choice):
             continue
-        place = (match["ordinal"] or "").lower()
-        option = (
-            len(choices) - 1
-            if place == "last"
-            else ORDINALS.index(place)
-            if place
-            else int(match["number"]) - 1
-        )
+        option = int(match["number"]) - 1 if match["number"] else places[match["ordinal"].lower()]
         if 0 <= option < len(choices):
             yield Mention(*match.span(), Kind.LABEL, frozenset([option]))
 

@@ -20,7 +20,10 @@ _FOLDED = {code: unicodedata.normalize("NFKC", chr(code)) for code in _VARIANTS}
         "]": "】〕》" + END,
         "\n": "\u2028\u2029",
         " ": "\r\t\0\xa0\u2002\u2003\u2009\u200b\u200c\u200d\u200e\u200f\u202f\u2060\u3000\ufe0f\ufeff▁",
-        "I": "İ",  # its lower case is two characters long
+        # Patterns that ignore case take these for ASCII letters, but `str.lower` does not.
+        "I": "İ",
+        "i": "ı",
+        "s": "ſ",
     }.items()
     for variant in variants
 }

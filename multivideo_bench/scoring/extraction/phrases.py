@@ -8,7 +8,7 @@ CLAUSE = r"(?:\A|(?<=[.!?\n⟦⟪⟧,;:(-]))"
 
 ANSWER_ABROAD = any_of("""
     respuesta | r[ée]ponse | antwort | resposta | risposta | antwoord | odpowiedź | odpověď | svar(?:et)?
-    cevap | yan[ıi]t | jawaban(?:nya)? | jawapan | đáp án | câu trả lời | jibu | vastaus | válasz
+    cevap | yanit | jawaban(?:nya)? | jawapan | đáp án | câu trả lời | jibu | vastaus | válasz
     răspuns(?:ul)? | lösung | ответ | відповідь | απάντηση | 答え | 正解 | 解答 | 정답 | 답변? | الإجابة
     الجواب | پاسخ | جواب | התשובה | תשובה | उत्तर | উত্তর | คำตอบ
 """)

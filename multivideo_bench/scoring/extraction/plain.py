@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from multivideo_bench.scoring.extraction.patterns import compiled
+from multivideo_bench.scoring.extraction.phrases import REFUSAL
 from multivideo_bench.scoring.extraction.result import Extraction, Method, Truth
 
 _ENDING_LENGTH = 64
+_REFUSAL_REACH = 4_000
 _METHODS = {method.value: method for method in Method}
 _TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _SLOT = r"(?: (?:Final\ )?[Aa]nswer: | The\ (?:correct\ |final\ |best\ )?answer\ is:? ) [\ *]+"
@@ -31,8 +33,10 @@ def plain_choice(response: str, choices: Sequence[str]) -> Extraction | None:
     ending = compiled(_LETTER_ENDING).search(response, max(0, len(response) - _ENDING_LENGTH))
     if ending and (name := ending.lastgroup):
         letter = ending[name].upper()
-        in_range = ord(letter) - ord("A") < len(choices)
-        return Extraction(letter, _METHODS[name], ending.span(name)) if in_range else None
+        if ord(letter) - ord("A") < len(choices):
+            return Extraction(letter, _METHODS[name], ending.span(name))
+        if name != "bare" and _is_plainly_withdrawn(response, letter, choices):
+            return Extraction(None, Method.WITHDRAWN, None)
     if (label := compiled(_LABEL).match(response)) and (option := ord(label["letter"]) - ord("A")) < len(
         choices
     ):
@@ -41,6 +45,13 @@ def plain_choice(response: str, choices: Sequence[str]) -> Extraction | None:
             method = Method.SLOT if label["slot"] else Method.BARE
             return Extraction(label["letter"], method, (label.start("label"), label.end() + len(text)))
     return None
+
+
+def _is_plainly_withdrawn(response: str, letter: str, choices: Sequence[str]) -> bool:
+    """Whether a closing letter past the last option is neither in an option's text nor ends a refusal."""
+    if any(letter in choice.upper().replace(".", " ").split() for choice in choices):
+        return False
+    return compiled(REFUSAL).search(response[-_REFUSAL_REACH:].lower()) is None
 
 
 def plain_truth(response: str) -> Truth | None:

@@ -13,6 +13,7 @@ _SHORT_SENTENCE = 100
 _LONG_OPTION = 5
 _ENDS_NOUN = any_of("""
     in | on | at | of | to | from | with | for | and | when | while | after | before | during | because | as
+    up | down | near | across | along | behind | beside | past | through | into | around | towards? | by
     he | she | it | they | the | an? | one | is | here | there | first | throughout | 的(?!\\w)
 """)
 _NOUN_FOLLOWS = rf"(?!{_ENDS_NOUN})-?[a-z的]"

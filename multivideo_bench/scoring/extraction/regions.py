@@ -12,7 +12,7 @@ _STRETCH = 4_000
 _NEAR = 300
 _MAX_PIECES = 4
 
-_ERROR = r"""\s{0,40}(?:
+_ERROR = r"""[\s\ufeff]{0,40}+(?:
     \[?(?:API[\ _])?ERROR\b
   | (?i: \[(?:api\ )?error\] | \[?(?:api\ |http\ |server\ |request\ )?(?:error|exception)
          (?:\ code|\ calling\ [\w\ ]{1,30})?(?:\ ?[:：]|\ \(?[45]\d\d\b)
@@ -81,7 +81,7 @@ def _has_words(response: str, span: Span) -> bool:
 def stretches(response: str, span: Span) -> list[Span]:
     """All of `span` or, if it is very long, its start, its end and the text around its last answer slot."""
     text = response[span[0] : span[1]]
-    start, end = span[1] - len(text.lstrip()), span[0] + len(text.rstrip())
+    start, end = span[1] - len(text.lstrip("\ufeff").lstrip()), span[0] + len(text.rstrip())
     if end - start <= 3 * _STRETCH:
         return [(start, max(start, end))]
     wanted = [(start, start + _STRETCH // 2), (end - _STRETCH, end)]
@@ -99,7 +99,7 @@ def stretches(response: str, span: Span) -> list[Span]:
 
 
 def _break_near(response: str, at: int) -> int:
-    for separator in ("\n", ". ", "。", " "):
+    for separator in ("\n", ". ", "。", " ", ">"):
         if (found := response.find(separator, at, at + _NEAR)) >= 0:
             return found + len(separator)
     return at

@@ -52,6 +52,8 @@ def test_an_answer_comes_with_its_rule_and_its_place(response, method, evidence)
         ("</s>", "empty"),
         ("ERROR: 504", "error"),
         ("I can't see any video.", "refusal"),
+        ("I cannot tell.\nAnswer: X", "refusal"),
+        ("It is B.\nAnswer: F", "withdrawn"),
         ("B or C", "several"),
         ("Maybe B. Answer: F", "withdrawn"),
         ("<think>The hull of the", "unfinished"),
