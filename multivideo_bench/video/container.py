@@ -7,7 +7,7 @@ from typing import cast
 
 import av
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import Disposition
 
 from multivideo_bench.errors import InputError
 from multivideo_bench.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
@@ -57,9 +57,6 @@ def _chosen(path: Path, container: InputContainer) -> av.VideoStream:
     check_size(path, stream.width, stream.height)
     stream.codec_context.options = dict(_PIXEL_LIMIT)
     stream.codec_context.thread_count = 1
-    for other in container.streams:
-        if other is not stream:
-            other.discard = Discard.all
     return stream
 
 

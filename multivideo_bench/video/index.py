@@ -86,7 +86,7 @@ def read_index(path: Path, *, by_decoding: bool = False) -> FrameIndex:
             raise damaged(path, "no frame of it can be decoded")
         check_size(path, first.width, first.height)
         if by_decoding:
-            pts, layout = _decoded_pts(path, chain([first], frames)), None
+            pts, layout = _decoded_pts(path, stream, table, first, frames), None
         elif (layout := _layout(stream, table, first)) is not None:
             pts = layout.pts
             layout = layout if _pts_give_order(stream, layout) else None
@@ -104,27 +104,33 @@ def _lists_more(stream: av.VideoStream, path: Path) -> bool:
     return bool(len(entries)) and entries[len(entries) - 1].pos >= path.stat().st_size
 
 
-def _decoded_pts(path: Path, frames: Iterator[av.VideoFrame]) -> Integers:
-    pts, concealed = array("q"), 0
-    for frame in frames:
+def _decoded_pts(
+    path: Path, stream: av.VideoStream, table: _Table, first: av.VideoFrame, rest: Iterator[av.VideoFrame]
+) -> Integers:
+    pts, spoilt = array("q"), 0
+    for frame in chain([first], rest):
         pts.append(_NO_TIME if frame.pts is None else frame.pts)
-        concealed += frame.is_corrupt
-    if concealed:
+        spoilt += frame.is_corrupt
+    if _one_frame_each(stream, table, first):
+        spoilt += max(0, len(table.pts) - len(table.hidden) - len(pts))
+    if spoilt:
         logging.getLogger(__name__).warning(
-            "%s: the decoder patched over damage in %d of its frames; a new copy may mend it.",
-            path,
-            concealed,
+            "%s: the decoder dropped or patched %d damaged frames; a new copy may mend them.", path, spoilt
         )
     return np.asarray(pts)
+
+
+def _one_frame_each(stream: av.VideoStream, table: _Table, first: av.VideoFrame) -> bool:
+    stub_bytes = _STUB_BYTES.get(stream.codec.canonical_name)
+    # An interlaced frame may come as two packets.
+    return stub_bytes is not None and table.smallest > stub_bytes and not first.interlaced_frame
 
 
 def _layout(stream: av.VideoStream, table: _Table, first: av.VideoFrame) -> Layout | None:
     """The frames that the packets promise, or None if anything suggests that a decode would differ."""
     for _ in table.packets:
         pass
-    stub_bytes = _STUB_BYTES.get(stream.codec.canonical_name)
-    # An interlaced frame may come as two packets.
-    if stub_bytes is None or table.smallest <= stub_bytes or first.interlaced_frame or not table.keys:
+    if not _one_frame_each(stream, table, first) or not table.keys:
         return None
     pts = np.asarray(table.pts)
     shown = np.delete(np.arange(len(pts)), np.asarray(table.hidden))

@@ -1,4 +1,6 @@
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +92,13 @@ def test_bad_flags_say_what_to_do(data, flags, message):
 
 def test_without_a_benchmark_it_asks_for_one():
     assert "name a benchmark" in cli("frames").err
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).resolve().parents[2] / "docs/frames.md").read_text()
+    [script], [commands] = (re.findall(rf"(?s)```{kind}\n(.*?)```", manual) for kind in ("python", "console"))
+    monkeypatch.chdir(numbered_clip(tmp_path / "clip.mp4").parent)
+    exec(script, names := {})
+    assert [number_of(image) for image in names["frames"].images] == [5, 7, 10, 13, 15, 18, 21, 24]
+    codes = [cli(*line.split()[1:], "--cache-dir", tmp_path).code for line in commands.splitlines()]
+    assert codes == [0, 0, 0, 0]

@@ -4,7 +4,7 @@ import pytest
 
 from multivideo_bench.errors import InputError
 from multivideo_bench.video.encode import read_frames, write_clip
-from tests.support.clips import number_of, numbered_clip, numbered_frame, plain_decode, remuxed
+from tests.support.clips import number_of, numbered_clip, numbered_frame, plain_decode
 
 
 def test_a_written_clip_holds_its_frames_at_its_rate(tmp_path):
@@ -48,10 +48,8 @@ def test_reading_gives_every_frame_of_the_range_with_its_time(tmp_path, name):
 
 
 def test_reading_carries_on_where_the_index_proves_wrong(tmp_path):
-    def false_keyframe(packets):
-        packets[20].is_keyframe = True
-        return packets
-
-    source = numbered_clip(tmp_path / "source.mp4", 30, options={"x264-params": "bframes=0:scenecut=0"})
-    path = remuxed(source, tmp_path / "a.mp4", false_keyframe)
+    """Intra refresh marks frames as keyframes that cannot be decoded alone."""
+    path = numbered_clip(
+        tmp_path / "a.mp4", 30, options={"x264-params": "intra-refresh=1:keyint=8:bframes=0"}
+    )
     assert [number_of(pixels) for _, pixels in read_frames(path)] == list(range(30))

@@ -102,7 +102,7 @@ CASES = {
     "h264-cut-open-gop.mkv": Case(x264("open-gop=1"), from_second_keyframe, first=12),
     "h264-cut-between-keyframes.mkv": Case(x264(), lambda packets: packets[5:], first=12),
     "h264-wrong-pts.mp4": Case(x264(), merely_counted, quick=False),
-    "h264-wrong-keyframes.mp4": Case(x264(), all_called_keyframes, quick=False),
+    "hevc-wrong-keyframes.mp4": Case(x265(), all_called_keyframes, quick=False),
     "hevc.mp4": Case(x265("open-gop=0")),
     "hevc-open-gop.mkv": Case(x265("open-gop=1")),
     "hevc-10-bit.mp4": Case(x265() | {"pix_fmt": "yuv420p10le"}),
@@ -168,6 +168,11 @@ def test_skipping_is_exact_for_any_choice_of_frames(clip, data):
     else:
         images = sample_frames(path, 2, start_s=wanted[0] / 10, end_s=(wanted[-1] + 0.5) / 10).images
         assert (images[0], images[-1]) == (plain[wanted[0]], plain[wanted[-1]])
+
+
+def test_times_that_hide_the_order_of_b_frames_are_not_trusted(tmp_path):
+    path = remuxed(numbered_clip(tmp_path / "a.mp4", 9, **x264()), tmp_path / "b.mp4", merely_counted)
+    assert [number_of(sample_frames(path, 1, start_s=n / 10).images[0]) for n in range(9)] == list(range(9))
 
 
 def test_parameters_sent_once_in_a_part_that_is_skipped_still_apply(tmp_path):
@@ -333,12 +338,25 @@ def test_bytes_after_the_end_are_no_truncation(tmp_path, name):
     assert probe(path).num_frames == 30
 
 
-def test_a_download_that_left_zeros_is_refused(tmp_path):
-    path = numbered_clip(tmp_path / "a.mp4", COUNT, muxer={"movflags": "faststart"}, **x264())
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("a.mp4", {"muxer": {"movflags": "faststart"}}), ("a.mkv", {}), ("a.webm", VP9), ("a.avi", MPEG4)],
+)
+def test_a_download_that_left_zeros_is_refused(tmp_path, name, settings):
+    path = numbered_clip(tmp_path / name, COUNT, **settings)
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
-    with pytest.raises(InputError, match=r"a\.mp4: .*damaged"):
+    with pytest.raises(InputError, match=f"{name}: .*cut short"):
         sample_frames(path)
+
+
+def test_frames_that_the_decoder_drops_are_not_lost_silently(tmp_path, caplog):
+    source = numbered_clip(tmp_path / "a.mp4", 30, **x265("open-gop=0"))
+    path = remuxed(source, tmp_path / "b.mp4", lambda packets: packets[:1] + packets[2:])
+    plain = plain_decode(path)
+    assert len(plain) < 29
+    assert sample_frames(path).images == plain
+    assert f"b.mp4: the decoder dropped or patched {29 - len(plain)} damaged frames" in caplog.text
 
 
 @pytest.mark.parametrize(
