@@ -71,7 +71,7 @@ def test_two_sheets_that_could_be_meant_are_refused(tmp_path):
         read(tmp_path, workbook(*[[["id", "text"], [1, text]] for text in "AB"]), "xlsx")
 
 
-@given(st.text("=+-@'\",;\t\n a", max_size=8).filter(lambda text: not text.startswith(" ")))
+@given(st.text("=+-@'\",;\t\n aé", max_size=8).filter(lambda text: not text.startswith(" ")))
 def test_written_csv_holds_no_formula_and_reads_back(tmp_path, text):
     [(_, cell)] = read(tmp_path, csv_text([["id", "text"], [1, text]]).encode())
     assert not cell.lstrip().startswith(tuple("=+-@")) and unguard(cell) == text

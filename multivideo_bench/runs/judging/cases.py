@@ -89,11 +89,7 @@ def chosen_setup(
         open_rows = any(question.kind != "choice" for question in questions)
         found = [setup for setup in stored.setups.values() if open_rows or setup.read_choices]
     else:
-        found = [
-            setup
-            for setup in stored.setups.values()
-            if wanted in (setup.judge, setup.label, setup.signature, setup.judge.rpartition("#")[0])
-        ]
+        found = [setup for setup in stored.setups.values() if _answers_to(setup, wanted)]
         if not found and wanted != run.judge:
             if not stored.setups:
                 raise InputError(f"{place}: holds no verdict of {quoted(wanted)}; run `judge` first.")
@@ -104,3 +100,10 @@ def chosen_setup(
             "choose one with --judge (judge= in Python)."
         )
     return found[0] if found else None
+
+
+def _answers_to(setup: Setup, name: str) -> bool:
+    """A function also answers to its bare name, and to the `module:function` that was typed for it."""
+    function, digested, _ = setup.judge.rpartition("#")
+    is_function = bool(digested) and function == name.rpartition(":")[2]
+    return is_function or name in (setup.judge, setup.label, setup.signature)

@@ -1,17 +1,18 @@
 """Checking that a file's ids mean our rows, by whatever else it says about them."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Sized
 
 from multivideo_bench.errors import InputError, quoted, some
 from multivideo_bench.runs.results import fit
-from multivideo_bench.schema import Question
+from multivideo_bench.schema import LETTERS, Question
 from multivideo_bench.scoring.predictions import Entry
 
 Pair = tuple[Entry, Question]
 
 # Authors correct a few gold answers between releases. More than this share are no corrections.
 _MOST_CORRECTED = 0.05
+_MOST_STRAYED = 0.5
 _logger = logging.getLogger(__name__)
 
 
@@ -24,15 +25,14 @@ def confirm(pairs: Sequence[Pair], index: fit.RowIndex) -> list[str]:
             "%s: the wording of the question or its options differs from today's in %s (ids %s); "
             "they are scored as today's rows.",
             next(iter(changed.values())).place,
-            rows_counted(changed),
+            _counted(changed),
             some(changed),
         )
     return notes
 
 
-def rows_counted(ids: Iterable[str]) -> str:
-    count = len(set(ids))
-    return f"{count:,} row{'' if count == 1 else 's'}"
+def _counted(ids: Sized) -> str:
+    return f"{len(ids):,} row{'' if len(ids) == 1 else 's'}"
 
 
 def _changed(entry: Entry, row: Question, index: fit.RowIndex) -> bool:
@@ -62,32 +62,36 @@ def _alike(prompt: str, row: Question) -> bool:
 
 
 def _corrected_golds(pairs: Sequence[Pair]) -> list[str]:
-    """Ids that are swapped or shifted move at least two golds; a correction leaves the question as it was."""
     stated = [(entry, row) for entry, row in pairs if entry.answer is not None]
-    differing = [(entry, row) for entry, row in stated if _other_gold(entry, row)]
+    differing = _differing_golds(stated)
     if not differing:
         return []
     ids = dict.fromkeys(row.id for _, row in differing)
     unconfirmed = [(entry, row) for entry, row in differing if not fit.is_exact(entry, row)]
-    few = len(differing) <= _MOST_CORRECTED * len(stated)
-    if not (few and (len(ids) == 1 or not unconfirmed)) and (unconfirmed or len(ids) > 1):
+    # Ids that are swapped or shifted move at least two golds; a correction leaves the question as it was.
+    signs_of_correction = (len(ids) == 1, not unconfirmed, len(differing) <= _MOST_CORRECTED * len(stated))
+    if sum(signs_of_correction) < 2:
         entry, row = (unconfirmed or differing)[0]
         raise _other_rows(
             entry,
             f"gives the gold answer {quoted(entry.answer)}, but that row's is {quoted(row.answer)} "
-            f"(the gold differs in {len(ids):,} of {rows_counted(row.id for _, row in stated)})",
+            f"(the gold differs in {len(ids):,} of {_counted({row.id for _, row in stated})})",
         )
-    note = f"The file's gold answer differs in {rows_counted(ids)} (ids {some(ids)}); today's is used."
+    note = f"The file's gold answer differs in {_counted(ids)} (ids {some(ids)}); today's is used."
     _logger.warning("%s: %s", differing[0][0].place, note)
     return [note]
 
 
-def _other_gold(entry: Entry, row: Question) -> bool:
-    """A gold given as text may stray from the options, so it counts only against a doubtful question."""
-    if fit.same_gold(entry, row) is not False:
-        return False
-    is_text = not entry.answer or entry.answer.casefold() not in ("yes", "no", *map(str.lower, row.letters))
-    return not (is_text and entry.prompt and fit.is_exact(entry, row))
+def _differing_golds(stated: Sequence[Pair]) -> list[Pair]:
+    """An annotation's gold text may stray from its own options, so a few such texts mean nothing."""
+    differing = [(entry, row) for entry, row in stated if fit.same_gold(entry, row) is False]
+    lettered = [
+        (entry, row)
+        for entry, row in differing
+        if row.kind == "boolean" or (entry.answer or "").upper() in LETTERS
+    ]
+    texts = len(differing) - len(lettered)
+    return differing if texts > max(1, _MOST_STRAYED * len(stated)) else lettered
 
 
 def _other_rows(entry: Entry, problem: str) -> InputError:

@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import TypeVar
 
 from multivideo_bench.schema import Question, fingerprint
 from multivideo_bench.scoring.predictions import Entry
 
+_Key = TypeVar("_Key")
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _EXTENSION = re.compile(r"(?i)\.(?:mp4|m4v|mkv|mov|avi|webm|flv|mpe?g)$")
 
@@ -80,42 +81,52 @@ def tokens(text: str) -> str:
     return f" {'  '.join(_TOKEN.findall(text.casefold()))} "
 
 
-@dataclass(frozen=True)
 class RowIndex:
-    """Finds the rows that a record describes, without comparing it with all of them."""
+    """Finds the rows that a record describes, without comparing it with all of them.
 
-    rows: Sequence[Question]
+    Each table is built on first use, since most files need none.
+    """
+
+    def __init__(self, rows: Sequence[Question]) -> None:
+        self.rows = rows
+        self._by_wording: dict[tuple[str, ...], dict[str, list[Question]]] = {}
 
     def exact(self, entry: Entry) -> list[Question]:
         if entry.fingerprint:
-            return self._filed.get(entry.fingerprint, [])
+            return self._by_fingerprint.get(entry.fingerprint, [])
         if entry.prompt:
             words = dict.fromkeys(tokens(entry.prompt).split())
             near = [row for word in words for row in self._by_rarest_word.get(word, ())]
         else:
-            near = self._filed.get((_names(entry.videos or ()), tokens(entry.question or "")), [])
+            if (names := _names(entry.videos or ())) not in self._by_wording:
+                among = self._by_videos.get(names, ()) if names else self.rows
+                self._by_wording[names] = _filed(among, lambda row: tokens(row.question))
+            near = self._by_wording[names].get(tokens(entry.question or ""), [])
         return [row for row in near if is_exact(entry, row)]
 
     def on_videos(self, entry: Entry) -> list[Question]:
-        return [row for row in self._filed.get(_names(entry.videos or ()), ()) if same_videos(entry, row)]
+        return [row for row in self._by_videos.get(_names(entry.videos or ()), ()) if same_videos(entry, row)]
 
     @cached_property
-    def _filed(self) -> dict[object, list[Question]]:
-        filed: dict[object, list[Question]] = defaultdict(list)
-        for row in self.rows:
-            names, wording = _names(video.path for video in row.videos), tokens(row.question)
-            for key in {fingerprint(row), names, (names, wording), ((), wording)}:
-                filed[key].append(row)
-        return filed
+    def _by_fingerprint(self) -> dict[str, list[Question]]:
+        return _filed(self.rows, fingerprint)
+
+    @cached_property
+    def _by_videos(self) -> dict[tuple[str, ...], list[Question]]:
+        return _filed(self.rows, lambda row: _names(video.path for video in row.videos))
 
     @cached_property
     def _by_rarest_word(self) -> dict[str, list[Question]]:
-        words = [tokens(" ".join([row.question, *row.choices])).split() for row in self.rows]
-        counts = Counter(word for own in words for word in set(own))
-        filed = defaultdict(list)
-        for row, own in zip(self.rows, words, strict=True):
-            filed[min(own, key=counts.__getitem__, default="")].append(row)
-        return filed
+        words = {row.id: tokens(" ".join([row.question, *row.choices])).split() for row in self.rows}
+        counts = Counter(word for own in words.values() for word in set(own))
+        return _filed(self.rows, lambda row: min(words[row.id], key=counts.__getitem__, default=""))
+
+
+def _filed(rows: Iterable[Question], key: Callable[[Question], _Key]) -> dict[_Key, list[Question]]:
+    filed = defaultdict(list)
+    for row in rows:
+        filed[key(row)].append(row)
+    return filed
 
 
 def _in_order(parts: Iterable[str], text: str) -> bool:

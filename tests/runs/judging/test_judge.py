@@ -231,7 +231,7 @@ def test_a_function_judges_in_python_and_its_verdicts_are_kept(run):
         calls += 1
         return fair({"messages": messages})
 
-    for choice in (counted, counted, None, "counted"):
+    for choice in (counted, counted, None, "counted", "my_judges:counted"):
         assert mvb.score(run, ROWS, judge=choice).counts["correct"] == 3
     assert calls == 3
     assert mvb.score(RESPONSES, ROWS, judge=Judge(counted, read_choices=True)).counts["correct"] == 4

@@ -146,6 +146,11 @@ def test_an_lmms_eval_prompt_for_another_question_is_refused(tmp_path, changes, 
         read_lines(tmp_path, [sample(0, row(0, **changes), target="A")])
 
 
+def test_an_lmms_eval_log_whose_targets_are_other_options_is_refused(tmp_path):
+    with pytest.raises(InputError, match='gives the gold answer "grey"'):
+        read_lines(tmp_path, [sample(at, ROWS[at], target="grey") for at in range(3)])
+
+
 def test_a_full_lmms_eval_log_joins_although_some_targets_stray(tmp_path, shared, caplog):
     rows = real_rows(shared, "perceptioncomp")
     upstream = load_json(shared / "perceptioncomp" / "questions.json")
@@ -153,7 +158,7 @@ def test_a_full_lmms_eval_log_joins_although_some_targets_stray(tmp_path, shared
     for match in ("id", "text"):
         run = read_lines(tmp_path, lines, rows=rows, benchmark="perceptioncomp", match=match)
         assert responses(run) == {question.id: f"reply to {question.id}" for question in rows}
-    assert all("in 1 row (ids 66)" in message for message in caplog.messages)  # its target is another letter
+    assert caplog.messages == []
 
 
 def test_an_lmms_eval_log_with_yes_no_rows_and_odd_options_joins(tmp_path, shared, caplog):
