@@ -48,7 +48,8 @@ def joined(values, form):
 
 def main(trials=2000):
     random = np.random.default_rng(0)
-    print(f"Each cell: a correlation within units of {joined(CORRELATIONS, 'g')}; {trials:,} trials each.\n")
+    print(f"Each cell: a correlation within units of {joined(CORRELATIONS, 'g')}.")
+    print(f"{trials:,} trials, and a quarter of that for dialogues.\n")
     print("| Rows | Truth | Ours | Cluster bootstrap | Ignoring units | Our width over the bootstrap's |")
     for name, shape in SHAPES.items():
         units = units_of(shape)
@@ -68,7 +69,7 @@ def main(trials=2000):
         line(random, f"{name} | 20% gained, 10% lost, 5 repeats", difference_interval, means, units, 10)
     for count in DIALOGUES:
         found = [
-            simulation.chain_coverage(random, count, 0.5, within, trials // 2) for within in CORRELATIONS
+            simulation.chain_coverage(random, count, 0.5, within, trials // 4) for within in CORRELATIONS
         ]
         for metric in found[0]:
             print(f"| {count} dialogues | {metric} | {joined([each[metric] for each in found], '.1f')} |")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from multivideo_bench.benchmark import Benchmark, Licence, Source
 from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
+from multivideo_bench.scoring.formats import bare_answer
 from multivideo_bench.video.protocol import FrameProtocol
 
 
@@ -22,5 +23,6 @@ BENCHMARK = Benchmark(
     source=Source(annotations=(ROW_FILE,), generate=generate),
     read=read_rows,
     frames=FrameProtocol(8),
+    answer_format=bare_answer,
     licence=Licence(id="apache-2.0", terms="Apache-2.0, like the code that draws it.", redistributable=True),
 )
