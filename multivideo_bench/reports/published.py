@@ -11,6 +11,8 @@ from multivideo_bench.files.tables import read_table
 from multivideo_bench.records import Record, fold
 from multivideo_bench.scoring.metrics import METRICS
 
+_BLANKS = ("", "-", "–", "—", "n/a")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Published:
@@ -36,36 +38,35 @@ def published(benchmark: Benchmark) -> list[Published]:
         return []
     ours = benchmark.script.parent == bundled("builders")
     path = (bundled("cards") / "published" if ours else benchmark.script.parent) / f"{benchmark.name}.csv"
-    return list(map(_line, read_table(path, [["model"], list(METRICS)]))) if path.is_file() else []
+    lines = map(_line, read_table(path, [["model"], list(METRICS)]) if path.is_file() else [])
+    return [line for line in lines if line.metrics or line.by]
 
 
-def _line(record: Record) -> Published:
-    kind = fold(record.optional_text("kind") or "") or "model"
+def _line(row: Record) -> Published:
+    cells = {name: cell.strip() for name, cell in row.fields.items()}
+    record = Record({name: cell for name, cell in cells.items() if cell.casefold() not in _BLANKS}, row.place)
+    kind = fold(record.get("kind") or "model")
     if kind not in ("human", "model"):
         raise record.error(f'field "kind" holds {quoted(kind)}; use human or model.')
     by: dict[str, dict[str, float]] = {}
     for column in record.fields:
         breakdown, _, label = column.partition(":")
-        if label and _text(record, column):
+        if label:
             by.setdefault(fold(breakdown), {})[label.strip()] = _percent(record, column)
     return Published(
-        model=record.text("model").strip(),
+        model=record.text("model"),
         kind="human" if kind == "human" else "model",
-        metrics={name: _percent(record, name) for name in METRICS if _text(record, name)},
+        metrics={name: _percent(record, name) for name in METRICS if name in record},
         by=by,
         n=record.integer("n"),
         frames=record.integer("frames"),
-        judge=_text(record, "judge"),
-        note=_text(record, "note"),
+        judge=record.optional_text("judge"),
+        note=record.optional_text("note"),
     )
 
 
-def _text(record: Record, name: str) -> str | None:
-    return (record.optional_text(name) or "").strip() or None
-
-
 def _percent(record: Record, name: str) -> float:
-    text = record.text(name).strip()
+    text = record.text(name)
     try:
         # No score reaches a thousand, so a comma can only be the decimal mark.
         if 0 <= (value := float(text.removesuffix("%").replace(",", "."))) <= 100:

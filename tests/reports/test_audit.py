@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.support.cli import cli, write_jsonl
@@ -68,3 +71,10 @@ def test_visual_tokens_cover_only_the_rows_whose_videos_are_on_disk(tmp_path):
     tokens = cli("audit", "custom", "--data-dir", tmp_path, "--json").json["statistics"]["tokens"]
     assert (tokens["visual"]["n"], tokens["visual"]["max"]) == (1, 2 * 10 * 4 * 2)
     assert tokens["text_estimate"]["n"] == 2
+
+
+def test_the_manuals_example_finds_no_leak_in_the_demo():
+    manual = (Path(__file__).parents[2] / "docs/reports.md").read_text(encoding="utf-8")
+    [example] = re.findall(r"^\$ multivideo-bench (.+)", manual, re.MULTILINE)
+    outcome = cli(*example.split())
+    assert (outcome.code, "constant letter" in outcome.out, "LEAK" in outcome.out) == (0, True, False)

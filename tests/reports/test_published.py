@@ -42,7 +42,9 @@ def test_a_benchmark_without_a_table_has_no_published_scores():
 
 
 def test_a_table_beside_a_users_script_is_read_as_a_spreadsheet_saves_it(tmp_path):
-    text = "\ufeffModel;Kind;Accuracy;Task: Cars;Frames\r\nPeople; Human ;91,5 %;;\r\nOurs;;40;38,25;16\r\n"
+    text = (
+        "\ufeffModel;Kind;Accuracy;Task: Cars;Frames\r\nPeople; Human ;91,5 %;–;n/a\r\nOurs;;40;38,25;16\r\n"
+    )
     people, ours = beside_a_script(tmp_path, text)
     assert (people.kind, people.metrics, people.by, people.frames) == ("human", {"accuracy": 91.5}, {}, None)
     assert (ours.kind, ours.by, ours.frames) == ("model", {"task": {"Cars": 38.25}}, 16)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from multivideo_bench.records import fold
 from multivideo_bench.reports.published import Published
 from multivideo_bench.reports.score import Report
 
@@ -85,5 +86,7 @@ def _cell(reports: Sequence[Report], lines: Sequence[Published], breakdown: str,
 def _references(
     lines: Sequence[Published], scores: Callable[[Published], Mapping[str, float]], key: str
 ) -> dict[str, tuple[str, float]]:
-    having = sorted((line for line in lines if key in scores(line)), key=lambda line: scores(line)[key])
-    return {line.kind: (line.model, scores(line)[key]) for line in having}
+    found = [
+        (score, line) for line in lines for name, score in scores(line).items() if fold(name) == fold(key)
+    ]
+    return {line.kind: (line.model, score) for score, line in sorted(found, key=lambda pair: pair[0])}

@@ -121,6 +121,9 @@ def test_the_rows_on_which_the_rules_disagree_show_both_readings(report, shared,
     assert listed(page) == ["1"]
     assert texts(page, ".readings b") == [gold, "T"]
     assert texts(page, ".badge") == ["right", "rules disagree"]
+    hint = page.locator(".chart:has-text('By task') .line").first.get_attribute("title")
+    assert "Human 98.4" in hint
+    assert "GPT-4o 54.7" in hint
 
 
 def test_runs_on_different_rows_share_one_page(report, tmp_path):
