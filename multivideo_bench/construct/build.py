@@ -1,6 +1,8 @@
 """From annotated videos to a folder that loads as `custom`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import gc
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -39,28 +41,53 @@ def build(
     workers: int | None = None,
 ) -> list[Stage]:
     folder = video_dir or videos.parent
-    footage = read_footage(videos, folder)
-    made = [draft for name, make in TEMPLATES.items() for draft in make(footage, Random(f"{seed}/{name}"))]
+    with _rare_collections():
+        footage = read_footage(videos, folder)
+        made = [
+            draft for name, make in TEMPLATES.items() for draft in make(footage, Random(f"{seed}/{name}"))
+        ]
     if writer:
         if (out / ROW_FILE).exists():
             raise taken(out / ROW_FILE)
         made += written(writer, _related(made, footage, seed), folder, out / _REPLIES_FOLDER)
+    with _rare_collections():
+        stages, clips = _questions(made, videos, sample, seed)
+        texts = planned_texts(out, stages, {SOURCES_FILE: sources_text(clips)})
+    place_clips(clips, folder, out, workers or usable_cores())
+    write_texts(out, texts)
+    return stages
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Walking the many small objects that all stay alive would take a sixth of a large build's time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(10**6)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _questions(
+    made: Iterable[Draft | Rejected], videos: Path, sample: int | None, seed: int
+) -> tuple[list[Stage], dict[str, Clip]]:
+    """The stages, and the videos of their survivors by name."""
     drafts, rejected = _sorted_out(made)
     if not drafts:
         raise InputError(
             f"{videos}: supports no question{f' ({rejected[0].reason})' if rejected else ''}; it needs three "
             "different captions, two videos that share an object or an attribute, or two events in one video."
         )
-    clips: dict[str, Clip] = {}
-    numbered = list(_numbered(shuffled(drafts, Random(f"{seed}/order")), clips, seed))
-    stages = _stages(Stage("writing", [row for rows, _ in numbered for row in rows], rejected), sample, seed)
-    unordered = {rows[0].id for rows, draft in numbered if draft.unordered}
+    drafts = shuffled(drafts, Random(f"{seed}/order"))
+    used = dict.fromkeys(clip for draft in drafts for clip in draft.clips)
+    references = {clip: VideoRef(clip_name(clip, seed)) for clip in used}
+    groups = [_rows(f"q{number}", draft, references) for number, draft in enumerate(drafts, 1)]
+    stages = _stages(Stage("writing", [row for rows in groups for row in rows], rejected), sample, seed)
+    unordered = {rows[0].id for rows, draft in zip(groups, drafts, strict=True) if draft.unordered}
     stages[-1] = replace(stages[-1], rows=list(_in_the_options_order(stages[-1].rows, unordered)))
-    used = {path: clips[path] for path in video_paths(stages[-1].rows)}
-    texts = planned_texts(out, stages, {SOURCES_FILE: sources_text(used)})
-    place_clips(used, folder, out, workers or usable_cores())
-    write_texts(out, texts)
-    return stages
+    clips = {reference.path: clip for clip, reference in references.items()}
+    return stages, {path: clips[path] for path in video_paths(stages[-1].rows)}
 
 
 def _related(
@@ -86,19 +113,10 @@ def _sorted_out(made: Iterable[Draft | Rejected]) -> tuple[list[Draft], list[Not
     return list(drafts.values()), rejected
 
 
-def _numbered(
-    drafts: Sequence[Draft], clips: dict[str, Clip], seed: int
-) -> Iterator[tuple[list[Question], Draft]]:
-    """Each draft's rows. `clips` gains their videos by name."""
-    references: dict[Clip, VideoRef] = {}
-    for number, draft in enumerate(drafts, 1):
-        for clip in draft.clips:
-            if clip not in references:
-                references[clip] = VideoRef(clip_name(clip, seed))
-                clips[references[clip].path] = clip
-        name, videos = f"q{number}", tuple(references[clip] for clip in draft.clips)
-        rows = [replace(turn, id=name, task=draft.task, videos=videos) for turn in draft.turns]
-        yield (rows if len(rows) == 1 else [_as_turn(row, at) for at, row in enumerate(rows, 1)]), draft
+def _rows(name: str, draft: Draft, references: Mapping[Clip, VideoRef]) -> list[Question]:
+    videos = tuple(references[clip] for clip in draft.clips)
+    rows = [replace(turn, id=name, task=draft.task, videos=videos) for turn in draft.turns]
+    return rows if len(rows) == 1 else [_as_turn(row, turn) for turn, row in enumerate(rows, 1)]
 
 
 def _as_turn(row: Question, turn: int) -> Question:

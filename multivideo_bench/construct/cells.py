@@ -16,13 +16,14 @@ _UNTIL = r" ?(?:-{1,2}>?|[–—]|to) ?"
 _EVENT = re.compile(rf"{_TIME}{_UNTIL}{_TIME} ?[:=,–-]? ?(.+)")
 _BETWEEN_EVENTS = re.compile(rf"[;|\n]|, (?=\d[\d:.]*s?{_UNTIL}\d)")
 _BETWEEN_OBJECTS = re.compile(r"[;|\n；，]|(?<!\d),|,(?!\d)")
-_BETWEEN_ATTRIBUTES = re.compile(r"[;|\n；]|,(?=[^,:=]{1,100}[:=])")
+_BETWEEN_ATTRIBUTES = re.compile(r"[;|\n；]|,(?=[^,:=;|\n]{1,100}[:=])")
 _NAMED = re.compile(r"(?P<name>[^:=：]+)[:=：](?P<value>.*)")
 _COUNTED = (
     _NAMED,
     re.compile(r"(?P<value>\d+)(?: ?[x×])? (?P<name>.+)"),
     re.compile(r"(?P<name>.+) [x×(] ?(?P<value>\d+)\)?"),
-    re.compile(r"(?P<name>.*\D)(?P<value>)"),
+    # "player 7" might be one player or seven.
+    re.compile(r"(?!.* \d+$)(?P<name>.+)(?P<value>)"),
 )
 _EXAMPLES = {
     "objects": "cup: 2; plate: 1",

@@ -35,14 +35,13 @@ def check(
     """`rows` are those selected from `everything`, to which the runs and the review sheet belong."""
     benchmark = location.benchmark
     stages = [apply_review(review, rows, everything)] if review else []
+    # The runs answered these rows as they were before, perhaps with another gold answer.
     fixed = {note.id for stage in stages for note in stage.noted}
     stages.append(strip_content(stages[-1].rows if stages else rows))
-    # A response says nothing of a row that has been changed since it was given.
-    changed = fixed | {note.id for note in stages[-1].noted}
     for kind, files in runs.items():
         if files:
             right = always_right(kind, files, benchmark, everything)
-            stages.append(drop_answered(kind, stages[-1].rows, right - changed))
+            stages.append(drop_answered(kind, stages[-1].rows, right - fixed))
     stages.append(flag_restated(stages[-1].rows))
     stages.append(format_leaks(benchmark, stages[-1].rows, drop_leaks, seed))
     if not stages[-1].rows:

@@ -6,9 +6,10 @@ arrange the videos or the question to fit. The right option is then like the oth
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import permutations
 from random import Random
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from multivideo_bench.construct.footage import Event, Footage
 from multivideo_bench.schema import LETTERS, Question
@@ -18,8 +19,7 @@ Item = TypeVar("Item")
 OPTIONS = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Clip:
+class Clip(NamedTuple):
     """A whole video, or one `event` of it, to be cut to the same length as the others in its `run`."""
 
     video: Footage
@@ -59,6 +59,7 @@ def whole(videos: Iterable[Footage]) -> tuple[Clip, ...]:
     return tuple(map(Clip, videos))
 
 
+@cache
 def video_names(count: int) -> tuple[str, ...]:
     return tuple(f"Video {number}" for number in range(1, count + 1))
 

@@ -15,7 +15,7 @@ from multivideo_bench.construct.survival import Stage, survival
 from multivideo_bench.dataset.rowfile import ROW_FILE, write_rows
 from multivideo_bench.errors import InputError, some
 from multivideo_bench.files.paths import inside
-from multivideo_bench.files.writing import atomic, cannot_write, write_text
+from multivideo_bench.files.writing import atomic, write_text
 from multivideo_bench.progress import progress
 
 REVIEW_FILE = "review.csv"
@@ -56,24 +56,33 @@ def link_videos(out: Path, sources: Mapping[str, Path], *, copy: bool) -> None:
             "folder with --video-dir, and run this again.",
             *(len(absent), len(sources), out, some(absent, 2)),
         )
-    with progress("Linking", len(present), "video") as bar:
-        for name, source in present.items():
-            target = inside(out, name)
-            if not target.exists():
-                _link(source.resolve(), target, copy)
-            elif not (target.samefile(source) or filecmp.cmp(source, target, shallow=False)):
-                raise taken(target)
+    targets = {inside(out, name): source for name, source in present.items()}
+    with progress("Linking", len(targets), "video") as bar:
+        for target, source in targets.items():
+            if not _hard_linked(source, target):
+                _place(source, target, copy)
             bar.update()
 
 
-def _link(source: Path, target: Path, copy: bool) -> None:
-    try:
+def _hard_linked(source: Path, target: Path) -> bool:
+    with suppress(OSError):
+        os.link(source.resolve() if source.is_symlink() else source, target)
+        return True
+    return False
+
+
+def _place(source: Path, target: Path, copy: bool) -> None:
+    """The slow ways: the target exists, its folder does not, or the two are on different file systems."""
+    if target.exists():
+        if not (target.samefile(source) or filecmp.cmp(source, target, shallow=False)):
+            raise taken(target)
+        return
+    with suppress(OSError):  # copying says what is wrong with the place
         target.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise cannot_write(target, error) from error
-    for link in (os.link,) if copy else (os.link, os.symlink):
-        with suppress(OSError):
-            return link(source, target)
+        if _hard_linked(source, target):
+            return
+        if not copy:
+            target.symlink_to(source.resolve())
+            return
     with atomic(target) as scratch:
         shutil.copyfile(source, scratch)
-    return None

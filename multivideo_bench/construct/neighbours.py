@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from multivideo_bench.construct.wording import tokens
 
 _BLOCK = 64
+_BATCH = 16
 _COMMON = 64  # a word in more than one text of this many is added as a whole vector, a rarer one by index
 
 
@@ -25,20 +26,32 @@ def most_similar(texts: Sequence[str], count: int) -> Iterator[list[int]]:
     members, sizes = _blocks(words)
     counter = np.min_scalar_type(int(sizes.max()))
     rare, common = _postings(words, members, counter)
-    for position, own in enumerate(words):
-        overlap = np.zeros(members.size, counter)
-        for word in own:
-            if word in common:
-                overlap += common[word]
-            else:
-                overlap[rare[word]] += 1
-        grid, together = overlap.reshape(members.shape), sizes + max(1, len(own))
-        largest = grid.max(axis=0)
-        blocks = _best(largest / (together - largest), count + 1)
-        shared, others = grid[:, blocks], members[:, blocks]
-        similarity = np.where((others < 0) | (others == position), -1, shared / (together[blocks] - shared))
-        best = _best(similarity.ravel(), count)
-        yield others.ravel()[best[similarity.ravel()[best] >= 0]].tolist()
+    for start in range(0, len(words), _BATCH):
+        batch = words[start : start + _BATCH]
+        overlaps = np.zeros((len(batch), members.size), counter)
+        for overlap, own in zip(overlaps, batch, strict=True):
+            for word in own:
+                if word in common:
+                    overlap += common[word]
+                else:
+                    overlap[rare[word]] += 1
+        together = sizes + np.array([[len(own) or 1] for own in batch])
+        # One more than asked for, since each text finds itself.
+        found = _nearest(overlaps.reshape(-1, *members.shape), together, members, count + 1)
+        for position, nearest in enumerate(found.tolist(), start):
+            yield [other for other in nearest if other not in (position, -1)][:count]
+
+
+def _nearest(
+    overlaps: NDArray[np.uint8], together: NDArray[np.float64], members: NDArray[np.int64], count: int
+) -> NDArray[np.int64]:
+    """`overlaps` has a grid like `members` for each text, and `together` its words plus each block's."""
+    texts, largest = np.arange(len(overlaps))[:, None], overlaps.max(axis=1)
+    blocks = _best(largest / (together - largest), count)
+    shared, others = overlaps[texts, :, blocks], members.T[blocks]
+    similarity = shared / (together[texts, blocks, None] - shared) - (others < 0)
+    best = _best(similarity.reshape(len(texts), -1), count)
+    return np.take_along_axis(others.reshape(len(texts), -1), best, axis=1)
 
 
 def _blocks(words: Sequence[set[int]]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -68,8 +81,9 @@ def _postings(
     return rare, common
 
 
-def _best(values: NDArray[np.float64], count: int) -> NDArray[np.intp]:
-    """Like `argpartition`, but sorted, and with ties broken alike on every processor."""
-    count = min(count, len(values))
-    good = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    return good[np.argsort(-values[good], kind="stable")[:count]]
+def _best(values: NDArray[np.float64], count: int) -> NDArray[np.int64]:
+    """The places of each row's largest values, in order. `argpartition` breaks ties by the processor."""
+    width = values.shape[1]
+    keys = (values * -(2**40)).astype(np.int64) * width + np.arange(width)
+    best = np.partition(keys, min(count, width) - 1)[:, :count]
+    return np.asarray(np.sort(best) % width)

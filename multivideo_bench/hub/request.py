@@ -10,6 +10,7 @@ from pathlib import Path
 from multivideo_bench.benchmark import Benchmark, find, names
 from multivideo_bench.dataset.selection import Selection
 from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.terms import with_terms
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.records import as_id
@@ -56,7 +57,7 @@ def locations(given: Names, request: Request) -> list[Location]:
     """The benchmarks named, or with no name every bundled one whose rows can be had."""
     benchmarks = _distinct(map(find, listed(given)))
     if len(benchmarks) == 1:
-        return [Location(benchmarks[0], request.data_dir, request.video_dir)]
+        return [with_terms(Location(benchmarks[0], request.data_dir, request.video_dir))]
     for root in filter(None, (request.data_dir, request.video_dir)):
         if not Path(root).expanduser().is_dir():
             raise InputError(f"{root}: is not a folder; give the one that holds a folder for each benchmark.")
@@ -85,7 +86,7 @@ def _below_roots(benchmark: Benchmark, request: Request) -> Location:
         folder = Path(root).expanduser() / benchmark.name if root else None
         return None if folder and benchmark.source.generate and not folder.is_dir() else folder
 
-    return Location(benchmark, below(request.data_dir), below(request.video_dir))
+    return with_terms(Location(benchmark, below(request.data_dir), below(request.video_dir)))
 
 
 def _available(location: Location) -> bool:

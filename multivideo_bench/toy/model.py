@@ -26,7 +26,7 @@ def pixel_model(messages: Sequence[Message]) -> str:
         return LETTERS[options.index(answer) if answer in options else guess.randrange(len(options))]
     if "yes or no" in text:
         return answer or guess.choice(("Yes", "No"))
-    return answer or "I cannot answer that without seeing the video."
+    return answer or ""  # a guess in words would wait for a judge
 
 
 def _parts(message: Message) -> Sequence[Mapping[str, Any]]:
@@ -52,4 +52,4 @@ def _videos(messages: Sequence[Message]) -> dict[str, Sight]:
             frames.setdefault(name, []).append(part["image_url"]["url"])
         elif label := _LABEL.search(part.get("text", "")):
             name = f"Video {label[1]}"
-    return {name: watch(urls) for name, urls in frames.items()}
+    return {name: watch(tuple(urls)) for name, urls in frames.items()}

@@ -43,7 +43,8 @@ class Sight:
     time: int
 
 
-def watch(urls: Sequence[str]) -> Sight:
+@lru_cache(maxsize=256)
+def watch(urls: tuple[str, ...]) -> Sight:
     pictures = list(map(_look, urls))
     first, moved = pictures[0], np.subtract(pictures[-1].centre, pictures[0].centre)
     attributes = {"colour": first.colour, "background": first.background}
@@ -54,7 +55,6 @@ def watch(urls: Sequence[str]) -> Sight:
     return Sight(attributes | counts, first.words.union(attributes.values()), events, first.bar)
 
 
-@lru_cache(maxsize=1024)
 def _look(url: str) -> Picture:
     with Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) as image:
         pixels = np.asarray(image.convert("RGB").resize((world.WIDTH, world.HEIGHT)), float)

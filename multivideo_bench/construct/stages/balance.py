@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from random import Random
 
 from multivideo_bench.construct.drafts import shuffled
@@ -13,9 +14,8 @@ from multivideo_bench.schema import Question, by_dialogue
 _ABOUT_THE_OTHERS = re.compile(r"\b(?:above|other options|of these)\W*$|^\W*(?:none|all) of the\b|以上", re.I)
 _LETTER_IN_OPTION = re.compile(r"\b[A-Z]\)? ?(?:and|or|nor|&|,|和) ?\(?[A-Z]\b|(?i:option|choice) \(?[A-Z]\b")
 _LETTER_IN_QUESTION = re.compile(
-    r"(?i:option|choice|answer|chose|choose|picked)s? \(?[A-Z]\b|\bA[.):] .{0,1000}\bB[.):] "
-    r"|(?i:(?:first|second|third|fourth|fifth|last) (?:option|choice))",
-    re.DOTALL,
+    r"\b(?:(?i:option|choice|answer|answered|chose|picked)s? \(?[A-Z]\b"
+    r"|(?i:(?:first|second|third|fourth|fifth|last) (?:option|choice)))"
 )
 
 _Tally = dict[tuple[str | None, int], Counter[int]]
@@ -75,17 +75,26 @@ def _is_even(rows: Iterable[Question]) -> bool:
 
 def _movable_places(rows: Sequence[Question]) -> dict[str, list[int]]:
     """For each row whose right option may move, the places of the options that may."""
-    places = {}
+    places: dict[str, list[int]] = {}
     for turns in by_dialogue(rows):
         cited = False
         for row in reversed(turns):
             cited = cited or bool(_LETTER_IN_QUESTION.search(row.question))
-            if cited or not row.choices or any(map(_LETTER_IN_OPTION.search, row.choices)):
-                continue
-            free = [at for at, text in enumerate(row.choices) if not _ABOUT_THE_OTHERS.search(text)]
-            if _gold(row) in free:
-                places[row.id] = free
+            if row.choices and not cited and not _lists_options(row):
+                free = _free_places(row.choices)
+                places |= {row.id: free} if _gold(row) in free else {}
     return places
+
+
+def _lists_options(row: Question) -> bool:
+    return any(f"A{mark} {row.choices[0]}" in row.question for mark in ".):")
+
+
+@lru_cache(maxsize=256)
+def _free_places(choices: tuple[str, ...]) -> list[int]:
+    if any(map(_LETTER_IN_OPTION.search, choices)):
+        return []
+    return [at for at, text in enumerate(choices) if not _ABOUT_THE_OTHERS.search(text)]
 
 
 def _moved(row: Question, free: Collection[int], target: int, random: Random) -> Question:

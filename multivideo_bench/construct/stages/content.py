@@ -47,4 +47,4 @@ def _bare(option: str, wants_video: bool) -> str:
         bare = _AFTER.sub(r"\1", bare)
     if wants_video or not _CLAIM.search(bare):
         bare = _BEFORE.sub(r"\1", bare)
-    return option if bare == option.strip() else bare[0].upper() + bare[1:]
+    return option if bare == option.strip() else bare[0].upper() + bare[1:].rstrip(".")

@@ -23,6 +23,7 @@ from multivideo_bench.construct.wording import all_differ
 Details = Mapping[Footage, Mapping[str, str]]
 
 _GROUP = 3
+_RARE = 0.05
 _LABELS = ("dax", "wug", "fep", "zib", "mol", "kiv", "tup", "ren")
 _TOO_ALIKE = "the values are too alike to tell apart"
 
@@ -47,12 +48,15 @@ def contrasts(details: Details, random: Random) -> Iterator[Contrast]:
         having = defaultdict(list)
         for video in holding:
             having[details[video][name]].append(video)
+        # A value or two that are rare would leave nearly all videos waiting for a full group.
+        commonest = sorted(map(len, having.values()), reverse=True)[: _GROUP - 1]
+        size = _GROUP if len(holding) - sum(commonest) > _RARE * len(holding) else _GROUP - 1
         waiting: dict[str, list[Footage]] = {}
         for video in sorted(
             holding, key=lambda at: [kept for kept in details[at].items() if kept[0] != name]
         ):
             waiting.setdefault(details[video][name], []).append(video)
-            if len(waiting) == max(2, min(_GROUP, len(having))):
+            if len(waiting) == size:
                 values = shuffled(waiting, random)
                 yield Contrast(name, [waiting[value].pop() for value in values], values, having)
                 waiting = {value: rest for value, rest in waiting.items() if rest}
