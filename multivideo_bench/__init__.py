@@ -28,6 +28,7 @@ _HOMES = {
     "sample_frames": "video.sampling",
     "messages": "prompts.messages",
     "run": "runs.rollout",
+    "Judge": "runs.judging.judge",
     "export": "hub.export",
     "publish": "hub.publish",
 }

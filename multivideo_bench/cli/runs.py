@@ -14,7 +14,6 @@ from multivideo_bench.cli.options import Rows
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.reports.graded import GradedRun, Repeats
 from multivideo_bench.runs.reading import models_in
-from multivideo_bench.runs.results.recognising import read_parts
 
 RunArguments = Annotated[
     list[str],
@@ -30,7 +29,6 @@ class _Given:
     """A run with the name that was typed for it, if any, and the names to fall back on, best first."""
 
     graded: GradedRun
-    files: Sequence[Path]
     typed: str | None
     names: tuple[str, ...]
 
@@ -53,7 +51,7 @@ def repeated_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> lis
     for position, item in enumerate(given):
         if item.typed:
             typed.setdefault(item.typed, []).append(position)
-    seeded = _by_seed(rows, given)
+    seeded = _by_seed(given)
     if not typed and len(seeded) == 1:
         # With nothing else to compare them with, the seeds are what is being compared.
         seeded = [[position] for position in seeded[0]]
@@ -66,14 +64,14 @@ def repeated_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> lis
     ]
 
 
-def _by_seed(rows: Rows, given: Sequence[_Given]) -> list[list[int]]:
+def _by_seed(given: Sequence[_Given]) -> list[list[int]]:
     """The positions of the runs without a typed name, those together that differ in their seed alone."""
     groups: list[tuple[object, dict[str | None, int]]] = []
     for position, item in enumerate(given):
         if item.typed:
             continue
         seed = item.graded.settings().get("seed")
-        identity = position if seed is None else _identity(rows, item)
+        identity = position if seed is None else _identity(item)
         for known, seeds in groups:
             if known == identity and seed not in seeds:
                 seeds[seed] = position
@@ -83,12 +81,11 @@ def _by_seed(rows: Rows, given: Sequence[_Given]) -> list[list[int]]:
     return [list(seeds.values()) for _, seeds in groups]
 
 
-def _identity(rows: Rows, item: _Given) -> object:
+def _identity(item: _Given) -> object:
     """All that a header says but the seed. A name tells runs apart only where no model does."""
     run = item.graded.run
-    header = next(read_parts(item.files[0], rows.benchmark, rows.all)).header
     # One function that is given two checkpoints is two models.
-    arguments = {**(header.arguments if header else {}), "seed": None}
+    arguments = {**run.arguments, "seed": None}
     model = run.model or re.sub(r"\d+", "", run.name or "")
     return model, arguments, run.judge, item.graded.settings() | {"seed": ""}
 
@@ -108,11 +105,11 @@ def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_G
             for model in models:
                 name = f"{typed}: {model}" if typed else model
                 graded = replace(grading, model=model).grade(rows, files)
-                yield _Given(graded, files, typed and name, (name, f"{model} ({files[0].stem})"))
+                yield _Given(graded, typed and name, (name, f"{model} ({files[0].stem})"))
         else:
             graded = grading.grade(rows, files)
             names = (graded.run.name or files[0].stem, files[0].stem, str(files[0]))
-            yield _Given(graded, files, typed, (typed,) if typed else names)
+            yield _Given(graded, typed, (typed,) if typed else names)
 
 
 def _parse(argument: str) -> tuple[str | None, list[Path]]:

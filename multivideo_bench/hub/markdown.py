@@ -8,13 +8,9 @@ from urllib.parse import quote
 import jinja2
 
 from multivideo_bench.files.paths import bundled
+from multivideo_bench.reports.table_formats import markdown_text
 from multivideo_bench.reports.tables import percent, span
 
-# Inside a word an underscore is inert; elsewhere it, and the start of a list or of a bare link, are not.
-_MARKUP = re.compile(
-    r"[\\`*\[\]<>|~&#$@!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )|:(?=//|\w+:)|(?<=www)\.",
-    re.IGNORECASE,
-)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -27,13 +23,11 @@ def render(template: str, **values: Any) -> str:
 
 
 def as_text(value: object) -> str:
-    """One line that reads as it was written, in a paragraph or in a table's cell."""
     if isinstance(value, _Markdown):
         return value
     if isinstance(value, int):
         return f"{value:,}"
-    line = " ".join(_CONTROL.sub("\ufffd", "" if value is None else str(value)).split())
-    return _MARKUP.sub(r"\\\g<0>", line)
+    return markdown_text(" ".join(_CONTROL.sub("\ufffd", "" if value is None else str(value)).split()))
 
 
 def _code_block(text: str) -> _Markdown:

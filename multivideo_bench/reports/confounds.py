@@ -59,7 +59,14 @@ def _differing(one: GradedRun, other: GradedRun) -> list[str]:
     models = ["model"] if len({one.run.model, other.run.model} - {None}) == 2 else []
     judges = ["judge"] if len({one.run.judge, other.run.judge} - {None}) == 2 else []
     settings = _varied([_parts(one), _parts(other)]) if one.run.settings and other.run.settings else []
-    return [*models, *settings, *judges]
+    # Two models need not share their arguments; one model's are a setting like any other.
+    arguments = [] if models or not (one.run.settings and other.run.settings) else _arguments(one, other)
+    return [*models, *settings, *arguments, *judges]
+
+
+def _arguments(one: GradedRun, other: GradedRun) -> list[str]:
+    given = [{name: repr(value) for name, value in graded.run.arguments.items()} for graded in (one, other)]
+    return [name for name in _varied(given) if name != "seed"]
 
 
 def _parts(graded: GradedRun) -> dict[str, str]:

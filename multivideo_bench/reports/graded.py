@@ -7,11 +7,10 @@ from typing import Any
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.selection import with_ancestors, without_flagged
 from multivideo_bench.errors import InputError
-from multivideo_bench.records import as_id
 from multivideo_bench.schema import Question, digest
 from multivideo_bench.scoring.extraction import RULE_VERSION
 from multivideo_bench.scoring.grading import Grade, grade_prediction
-from multivideo_bench.scoring.predictions import Prediction, Run
+from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
 from multivideo_bench.scoring.samples import Credit, credit_for
 from multivideo_bench.version import __version__
 
@@ -35,7 +34,7 @@ class GradedRun:
 
     @property
     def rotation(self) -> int:
-        return _rotation(self.run)
+        return rotation_of(self.run.settings)
 
     @property
     def metric_names(self) -> tuple[str, ...]:
@@ -121,7 +120,7 @@ def grade_in_order(
     notes: tuple[str, ...] = (),
 ) -> GradedRun:
     _require_rows(questions)
-    rotation = _rotation(run)
+    rotation = rotation_of(run.settings)
     shown = ["robust", rule, *(["official"] if "official" in benchmark.rules else [])]
     grades = {
         name: [
@@ -139,10 +138,6 @@ def credit(repeats: Sequence[GradedRun], rule: str | None = None) -> Credit:
     unit = first.benchmark.unit_for(first.questions)
     verdicts = [graded.correct(rule) for graded in repeats]
     return credit_for(first.metric_names, first.questions, unit.key, verdicts)
-
-
-def _rotation(run: Run) -> int:
-    return int(as_id(run.settings.get("rotate") or 0))
 
 
 def _require_rows(rows: Collection[object]) -> None:

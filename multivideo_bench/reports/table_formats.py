@@ -9,8 +9,12 @@ from multivideo_bench.files.tables import csv_text
 from multivideo_bench.reports.tables import Table
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
-# An underscore inside a word is not markup, and is common in names.
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+# Inside a word an underscore is inert; elsewhere it, and the start of a list or of a bare link, are not.
+_MARKDOWN_SIGNS = re.compile(
+    r"[\\`*\[\]|~#$@!]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?!\d)|(?<=\d)[.)](?= )|:(?=//|\w+:)|(?<=www)\.",
+    re.IGNORECASE,
+)
+# Entities, since some renderers do not honour a backslash before these.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LATEX_SIGNS = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -21,17 +25,19 @@ _LATEX_SIGNS = str.maketrans(
 )
 
 
-def markdown(table: Table) -> str:
-    def escaped(text: str) -> str:
-        return _MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(text)).translate(_ENTITIES)
+def markdown_text(text: str) -> str:
+    """One line that reads as it was written, in a paragraph or in a table's cell."""
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(text).strip()).translate(_ENTITIES)
 
+
+def markdown(table: Table) -> str:
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
     rule = line([":--", *["--:"] * (len(table.header) - 1)])
-    rows = [line(map(escaped, row)) for section in table.sections for row in section]
-    grid = "\n".join([line(map(escaped, table.header)), rule, *rows])
-    return "\n\n".join([f"### {escaped(table.title)}", grid, *map(escaped, table.footer)]) + "\n"
+    rows = [line(map(markdown_text, row)) for section in table.sections for row in section]
+    grid = "\n".join([line(map(markdown_text, table.header)), rule, *rows])
+    return "\n\n".join([f"### {markdown_text(table.title)}", grid, *map(markdown_text, table.footer)]) + "\n"
 
 
 def csv(table: Table) -> str:

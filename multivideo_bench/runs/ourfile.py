@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from multivideo_bench.files.jsonfile import check_format
-from multivideo_bench.records import Record, as_id, as_text, fold
-from multivideo_bench.scoring.predictions import Entry, Prediction
+from multivideo_bench.records import Record, as_text, fold
+from multivideo_bench.scoring.predictions import Entry, Prediction, rotation_of
 
 FORMAT = 1
 
@@ -27,7 +27,7 @@ class Header:
 
     @property
     def rotation(self) -> int:
-        return int(as_id(self.settings.get("rotate") or 0) or 0)
+        return rotation_of(self.settings)
 
 
 def is_header(record: Record) -> bool:

@@ -37,6 +37,7 @@ def read_run(
         name=header.name or paths[0].stem,
         model=model or header.model,
         settings=_with_rotation(header, parts),
+        arguments=header.arguments,
         notes=(*notes, *run.notes),
     )
     return judged(run, judge, benchmark, questions, paths, verdicts)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from multivideo_bench.records import as_id
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
@@ -45,14 +47,19 @@ class Entry:
 class Run:
     """One model's predictions by row id, and how they were made, where that is known.
 
-    `settings` and `judge` go into the signature as they are. `settings["rotate"]` is the number of
-    letters by which the options were moved (see `Question.rotated`). `notes` are what the reader of a
-    score must be told, such as records that could not be placed.
+    `settings` and `judge` go into the signature as they are. `arguments` went to the model. `notes` are
+    what the reader of a score must be told, such as records that could not be placed.
     """
 
     predictions: Mapping[str, Prediction]
     name: str | None = None
     model: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
     judge: str | None = None
     notes: tuple[str, ...] = ()
+
+
+def rotation_of(settings: Mapping[str, Any]) -> int:
+    """The number of letters by which a run moved the options: see `Question.rotated`."""
+    return int(as_id(settings.get("rotate") or 0) or 0)

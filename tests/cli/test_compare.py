@@ -124,6 +124,7 @@ def test_a_path_may_hold_commas_and_equals_signs(compare, scoring):
         ({"settings": {"frames": "8-floor-long720-q75", "rotate": 2}}, "(frames, rotate)"),
         ({"settings": {"frames": "8-floor-long360-q75"}}, "(frames, frame size)"),
         ({"model": "n", "settings": {"frames": "8-floor-long720-q75"}}, "(model, frames)"),
+        ({"settings": {"frames": "8-floor-long720-q75"}, "arguments": {"top_p": 1}}, "(frames, top_p)"),
         ({}, 'No settings are recorded for "b"'),
     ],
 )

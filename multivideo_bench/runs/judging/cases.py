@@ -6,20 +6,19 @@ from pathlib import Path
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import InputError, quoted, some, unknown
-from multivideo_bench.records import as_id
 from multivideo_bench.runs.judging.rubrics import Case, choice_case, error_case, open_case
 from multivideo_bench.runs.judging.verdicts import Setup, Stored
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.extraction import failure
 from multivideo_bench.scoring.grading import grade_prediction
-from multivideo_bench.scoring.predictions import Prediction, Run
+from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
 
 NO_JUDGE = "none"
 
 
 def replies(run: Run, questions: Sequence[Question]) -> Iterator[tuple[Question, Prediction, str]]:
     """Each question as the model saw it, with its response. Failed calls and empty replies are left out."""
-    rotation = int(as_id(run.settings.get("rotate") or 0))
+    rotation = rotation_of(run.settings)
     for question in questions:
         prediction = run.predictions.get(question.id)
         if prediction and prediction.response and not prediction.error and not failure(prediction.response):
