@@ -22,7 +22,7 @@ def most_similar(texts: Sequence[str], count: int) -> Iterator[list[int]]:
     if not texts:
         return
     numbers: dict[str, int] = {}
-    words = [{numbers.setdefault(word, len(numbers)) for word in tokens(text)} for text in texts]
+    words = [[numbers.setdefault(at, len(numbers)) for at in dict.fromkeys(tokens(text))] for text in texts]
     members, sizes = _blocks(words)
     counter = np.min_scalar_type(int(sizes.max()))
     rare, common = _postings(words, members, counter)
@@ -54,7 +54,7 @@ def _nearest(
     return np.take_along_axis(others.reshape(len(texts), -1), best, axis=1)
 
 
-def _blocks(words: Sequence[set[int]]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _blocks(words: Sequence[list[int]]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """A grid of text positions with a block in each column, padded with -1, and each block's word count."""
     by_size = defaultdict(list)
     for position, own in enumerate(words):
@@ -65,7 +65,7 @@ def _blocks(words: Sequence[set[int]]) -> tuple[NDArray[np.int64], NDArray[np.fl
 
 
 def _postings(
-    words: Sequence[set[int]], members: NDArray[np.int64], counter: np.dtype[np.uint8]
+    words: Sequence[list[int]], members: NDArray[np.int64], counter: np.dtype[np.uint8]
 ) -> tuple[dict[int, NDArray[np.int64]], dict[int, NDArray[np.uint8]]]:
     slots = defaultdict(list)
     for slot, position in enumerate(members.ravel().tolist()):

@@ -28,7 +28,8 @@ def review_sheet(stages: Sequence[Stage]) -> str:
         found[note.id].append(note.reason)
     lines = [
         (
-            *(row.id, "", "", row.question, "\n".join(lettered(list(map(_flat, row.choices)))), row.answer),
+            *(row.id, "", "", row.question, "\n".join(lettered(list(map(_flat, row.choices))))),
+            _protected(row.answer),
             *(row.task or "", "\n".join(video.path for video in row.videos)),
             *("; ".join([*found[row.id], *row.flags]), _key(row.id)),
         )
@@ -70,12 +71,18 @@ def _key(name: str) -> str:
     return "k" + hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
 
 
+def _protected(answer: str) -> str:
+    """In quotes, 3/4 does not become a date."""
+    return f'"{answer}"' if re.search(r"\d", answer) and not answer.isdigit() else answer
+
+
 def _flat(text: str) -> str:
     return " ".join(text.split())
 
 
 def _cell(record: Record, name: str) -> str:
-    return unguard((record.optional_text(name) or "").strip()).strip()
+    text = unguard((record.optional_text(name) or "").strip()).strip()
+    return text[1:-1] if name == "answer" and re.fullmatch(r'".*\d.*"', text, re.DOTALL) else text
 
 
 def _decisions(path: Path, rows: Sequence[Question]) -> Iterator[tuple[Question, str, Record]]:

@@ -1,6 +1,5 @@
 """Ordering, grounding and caption filling over clips cut from one video's events."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from random import Random
 
@@ -17,7 +16,7 @@ from multivideo_bench.construct.drafts import (
     which_video,
 )
 from multivideo_bench.construct.footage import Event, Footage
-from multivideo_bench.construct.wording import differ, gist
+from multivideo_bench.construct.wording import gist
 
 _MOST_CLIPS = 5
 _PARTS = "The videos are parts of one recording, shuffled."
@@ -39,16 +38,13 @@ def temporal(videos: Sequence[Footage], random: Random) -> Drafts:
 
 def clear_runs(video: Footage) -> Iterator[tuple[Event, ...]]:
     """Runs of events, in order, that neither overlap nor could be taken for each other."""
-    times_told = Counter(gist(event.text) for event in video.events)
+    told = [gist(event.text) for event in video.events]
     apart: list[Event] = []
     for event in sorted(video.events, key=lambda event: event.end_s):
-        if times_told[gist(event.text)] == 1 and not (apart and event.start_s < apart[-1].end_s):
+        describes = sum(map(gist(event.text).issubset, told))
+        if describes == 1 and not (apart and event.start_s < apart[-1].end_s):
             apart.append(event)
-    for run in chunks(apart, _MOST_CLIPS):
-        near = [at for at in video.events if at.end_s > run[0].start_s and at.start_s < run[-1].end_s]
-        clear = tuple(at for at in run if all(at is other or differ(at.text, other.text) for other in near))
-        if len(clear) > 1:
-            yield clear
+    return map(tuple, chunks(apart, _MOST_CLIPS))
 
 
 def _ordering(clips: Sequence[Clip], random: Random) -> Draft:

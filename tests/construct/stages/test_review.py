@@ -36,7 +36,8 @@ def saved(path, lines, encoding="utf-8", delimiter=","):
     return path
 
 
-def test_no_cell_can_become_a_formula(sheet):
+def test_no_cell_can_become_a_formula_and_no_answer_a_date(sheet):
+    assert sheet["open"]["answer"] == '"0.50"'
     assert sheet["7"]["question"].startswith("'=")
 
 
@@ -73,10 +74,12 @@ def test_a_fix_may_change_the_options_and_name_the_answer_by_its_text(tmp_path, 
     sheet["007"] |= {"decision": "fix", "options": "A. cat\nB. fox\nelk", "answer": "Elk"}
     sheet["truth"] |= {"decision": "fix", "answer": "no"}
     sheet["7"] |= {"answer": "B"}
+    sheet["open"] |= {"decision": "fix", "question": "How full?"}
     outcome = check(
         tmp_path, ROWS, "--keep-order", "--review", saved(tmp_path / "a.csv", list(sheet.values()))
     )
-    fixed, unmarked, *_, truth = rows_in(tmp_path / "out")
+    fixed, unmarked, _, reworded, truth = rows_in(tmp_path / "out")
+    assert reworded.references == ("0.50",)
     assert (fixed.choices, fixed.answer, truth.references) == (("cat", "fox", "elk"), "C", ("no",))
     assert unmarked.answer == "A"
     assert 'not marked "fix"' in outcome.err
