@@ -105,6 +105,8 @@ def journal(path: Path, first_key: str) -> Iterator[Journal]:
             real = path.resolve()
             if real.exists() and not real.is_file():
                 raise InputError(f"{path}: is not a file; give a file's name, such as results.jsonl.")
+            if real.exists():
+                real.open("ab").close()  # find a read-only file before a call is paid for
             real.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(real.with_name(f".{real.name}.lock"), blocking=False))
         except Timeout as error:
