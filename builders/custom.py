@@ -1,9 +1,7 @@
 """A question set of your own: a folder with `questions.jsonl` in the row schema."""
 
-from multivideo_bench.benchmark import Benchmark, Licence, Source
 from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
-from multivideo_bench.scoring.formats import bare_answer
-from multivideo_bench.video.protocol import FrameProtocol, LongSide
+from multivideo_bench.script import Benchmark, FrameProtocol, Licence, LongSide, Source, bare_answer
 
 BENCHMARK = Benchmark(
     title="Custom question set",

@@ -7,16 +7,26 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from multivideo_bench.benchmark import BY_QUESTION, Benchmark, Prompt, ResultFormat, Source
-from multivideo_bench.files.jsonfile import read_records
-from multivideo_bench.files.tables import read_table
-from multivideo_bench.records import Record
-from multivideo_bench.schema import Question, VideoRef
-from multivideo_bench.scoring.formats import bare_answer
-from multivideo_bench.scoring.grading import letter_rule
-from multivideo_bench.scoring.options import lettered, strip_letters
-from multivideo_bench.scoring.predictions import Entry, Prediction
-from multivideo_bench.video.protocol import FixedSize, FrameProtocol
+from multivideo_bench.script import (
+    BY_QUESTION,
+    Benchmark,
+    Entry,
+    FixedSize,
+    FrameProtocol,
+    Prediction,
+    Prompt,
+    Question,
+    Record,
+    ResultFormat,
+    Source,
+    VideoRef,
+    bare_answer,
+    letter_rule,
+    lettered,
+    read_records,
+    read_table,
+    strip_letters,
+)
 
 GROUPS = {
     "Object association": (

@@ -3,10 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from multivideo_bench.benchmark import Benchmark, Licence, Source
 from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
-from multivideo_bench.scoring.formats import bare_answer
-from multivideo_bench.video.protocol import FrameProtocol
+from multivideo_bench.script import Benchmark, FrameProtocol, Licence, Source, bare_answer
 
 
 def generate(folder: Path) -> None:

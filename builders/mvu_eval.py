@@ -4,15 +4,27 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from multivideo_bench.benchmark import BY_QUESTION, Benchmark, Licence, Prompt, ResultFormat, Source
-from multivideo_bench.files.jsonfile import read_records
-from multivideo_bench.records import Record, as_id
-from multivideo_bench.schema import Question, VideoRef
-from multivideo_bench.scoring.formats import bare_answer
-from multivideo_bench.scoring.grading import letter_rule
-from multivideo_bench.scoring.options import lettered, strip_letters
-from multivideo_bench.scoring.predictions import Entry, Prediction
-from multivideo_bench.video.protocol import FrameProtocol, LongSide
+from multivideo_bench.records import as_id
+from multivideo_bench.script import (
+    BY_QUESTION,
+    Benchmark,
+    Entry,
+    FrameProtocol,
+    Licence,
+    LongSide,
+    Prediction,
+    Prompt,
+    Question,
+    Record,
+    ResultFormat,
+    Source,
+    VideoRef,
+    bare_answer,
+    letter_rule,
+    lettered,
+    read_records,
+    strip_letters,
+)
 
 INSTRUCTION = "Please select the correct answer from the options. Answer with the option’s letter directly."
 

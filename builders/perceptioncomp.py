@@ -7,14 +7,25 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from multivideo_bench.benchmark import Benchmark, Prompt, ResultFormat, Source, Unit
-from multivideo_bench.files.jsonfile import read_records
-from multivideo_bench.records import Record
-from multivideo_bench.schema import LETTERS, Question, VideoRef
-from multivideo_bench.scoring.grading import letter_rule
-from multivideo_bench.scoring.options import lettered, unpack
-from multivideo_bench.scoring.predictions import Entry, Prediction
-from multivideo_bench.video.protocol import FrameProtocol, ShortSide
+from multivideo_bench.scoring.options import unpack
+from multivideo_bench.script import (
+    LETTERS,
+    Benchmark,
+    Entry,
+    FrameProtocol,
+    Prediction,
+    Prompt,
+    Question,
+    Record,
+    ResultFormat,
+    ShortSide,
+    Source,
+    Unit,
+    VideoRef,
+    letter_rule,
+    lettered,
+    read_records,
+)
 
 PROMPT = (
     "Based on the given video frames, reason and answer the single-choice question. Provide your reasoning "

@@ -9,16 +9,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from multivideo_bench.benchmark import BY_DIALOGUE, Benchmark, Licence, Prompt, ResultFormat, Source
 from multivideo_bench.errors import quoted
-from multivideo_bench.files.jsonfile import read_records
-from multivideo_bench.records import Record, as_id, fold
-from multivideo_bench.schema import LETTERS, Dependency, EdgeType, Evidence, Kind, Question, VideoRef
-from multivideo_bench.scoring.grading import Reading
-from multivideo_bench.scoring.metrics import CHAIN_METRICS
-from multivideo_bench.scoring.options import lettered
-from multivideo_bench.scoring.predictions import Entry, Prediction
-from multivideo_bench.video.protocol import FrameProtocol, Thumbnail
+from multivideo_bench.records import as_id, fold
+from multivideo_bench.schema import EdgeType, Kind
+from multivideo_bench.script import (
+    BY_DIALOGUE,
+    CHAIN_METRICS,
+    LETTERS,
+    Benchmark,
+    Dependency,
+    Entry,
+    Evidence,
+    FrameProtocol,
+    Licence,
+    Prediction,
+    Prompt,
+    Question,
+    Reading,
+    Record,
+    ResultFormat,
+    Source,
+    Thumbnail,
+    VideoRef,
+    lettered,
+    read_records,
+)
 
 SYSTEM = "You are an intelligent assistant.\nAnswer the question concisely based on the video.\n"
 BOX = "The final answer MUST BE put in \\boxed{}."

@@ -3,42 +3,69 @@
 The names in `__all__` are the public interface; docs/python.md describes them.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import importlib
+import typing
 
 from multivideo_bench.dataset import hook as _hook
 from multivideo_bench.errors import InputError
 from multivideo_bench.version import __version__
 
-if TYPE_CHECKING:
+__all__ = [
+    "InputError",
+    "Judge",
+    "Report",
+    "__version__",
+    "dialogues",
+    "export",
+    "extract_choice",
+    "grade",
+    "load",
+    "messages",
+    "metric_path",
+    "publish",
+    "run",
+    "sample_frames",
+    "score",
+    "visual_tokens",
+]
+
+if typing.TYPE_CHECKING:
     from multivideo_bench.dataset.builder import load
     from multivideo_bench.files.paths import metric_path
+    from multivideo_bench.hub.export import export
+    from multivideo_bench.hub.publish import publish
+    from multivideo_bench.prompts.messages import messages, visual_tokens
     from multivideo_bench.reports.score import Report, score
+    from multivideo_bench.runs.dialogue import dialogues
+    from multivideo_bench.runs.judging.judge import Judge
+    from multivideo_bench.runs.rollout import run
     from multivideo_bench.scoring.extraction import extract_choice
     from multivideo_bench.scoring.grading import grade
+    from multivideo_bench.video.sampling import sample_frames
 
 # Each name is imported on first use, since `datasets` and PyAV are slow to load.
 _HOMES = {
     "load": "dataset.builder",
     "metric_path": "files.paths",
-    "extract_choice": "scoring.extraction",
-    "grade": "scoring.grading",
-    "score": "reports.score",
-    "Report": "reports.score",
-    "sample_frames": "video.sampling",
-    "messages": "prompts.messages",
-    "run": "runs.rollout",
-    "Judge": "runs.judging.judge",
     "export": "hub.export",
     "publish": "hub.publish",
+    "messages": "prompts.messages",
+    "visual_tokens": "prompts.messages",
+    "Report": "reports.score",
+    "score": "reports.score",
+    "dialogues": "runs.dialogue",
+    "Judge": "runs.judging.judge",
+    "run": "runs.rollout",
+    "extract_choice": "scoring.extraction",
+    "grade": "scoring.grading",
+    "sample_frames": "video.sampling",
 }
-__all__ = ["InputError", "Report", "__version__", "extract_choice", "grade", "load", "metric_path", "score"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     return globals()[name]
 
 

@@ -79,7 +79,7 @@ class ResultFormat:
 
 @dataclass(frozen=True)
 class Unit:
-    """What error bars resample: rows with the same `key` are not independent."""
+    """What error bars count as one observation: rows with the same `key` are not independent."""
 
     name: str
     key: Callable[[Question], str]

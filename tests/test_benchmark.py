@@ -6,15 +6,16 @@ import pytest
 
 import multivideo_bench as mvb
 from tests.support.cli import cli, write_jsonl
+from tests.support.manual import blocks, page
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "adding.md").read_text("utf-8")
+GUIDE = page("docs/adding.md")
 
 
 @pytest.fixture
 def harbour(tmp_path, monkeypatch):
     """The guide's script and row, in the current folder."""
     monkeypatch.chdir(tmp_path)
-    Path("harbour.py").write_text(re.search(r"(?s)```python\n(.*?)```", GUIDE)[1])
+    Path("harbour.py").write_text(blocks(GUIDE, "python")[0])
     Path("harbour-data").mkdir()
     Path("harbour-data/rows.jsonl").write_text(re.search(r"`(\{.*\})`", GUIDE)[1])
     return write_jsonl(Path("predictions.jsonl"), [{"id": 1, "response": "B, not A"}])

@@ -48,11 +48,9 @@ def _app(first: str | None) -> typer.Typer:
     app.callback()(_root)
     # Loading only the verb that was asked for keeps start-up short.
     for verb in [first] if first in VERBS else VERBS:
-        try:  # TEMPORARY
-            module = importlib.import_module(f"multivideo_bench.cli.{verb}")
-        except ModuleNotFoundError:
-            continue
-        app.command(verb)(with_groups(module.command))
+        module = importlib.import_module(f"multivideo_bench.cli.{verb}")
+        summary = module.command.__doc__.partition("\n")[0]
+        app.command(verb, short_help=summary)(with_groups(module.command))
     return app
 
 

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from huggingface_hub import HfApi, HfFileSystem, hf_hub_download
 from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import disable_progress_bars
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from multivideo_bench.benchmark import Source
 from multivideo_bench.dataset.sources import Location

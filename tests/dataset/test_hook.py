@@ -2,15 +2,14 @@ import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import datasets
 import pytest
 
 import multivideo_bench as mvb
+from tests.support.manual import CHECKOUT
 from tests.support.upstream import dialogue_file, lay_out, mvu_file, mvu_row, turn
 
-CHECKOUT = Path(__file__).parents[2]
 LOAD = """
 from datasets import get_dataset_config_names, load_dataset
 assert "mvu_eval" in get_dataset_config_names("multivideo_bench")

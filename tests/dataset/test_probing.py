@@ -24,8 +24,14 @@ def test_videos_that_arrive_later_show_on_the_next_load(tmp_path):
     clip(tmp_path / "a.mp4", 40)
     assert len(first_video()["frame_indices"]) == 32
     assert first_video(num_frames=4) == {
-        "path": "a.mp4", "num_frames": 40, "fps": 10, "duration_s": 4, "width": 96, "height": 64,
-        "frame_indices": [0, 13, 26, 39], "frame_timestamps_s": pytest.approx([0, 1.3, 2.6, 3.9]),
+        "path": "a.mp4",
+        "num_frames": 40,
+        "fps": 10,
+        "duration_s": 4,
+        "width": 96,
+        "height": 64,
+        "frame_indices": [0, 13, 26, 39],
+        "frame_timestamps_s": pytest.approx([0, 1.3, 2.6, 3.9]),
     }
 
 

@@ -4,29 +4,25 @@ import re
 import runpy
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.cli import cli
+from tests.support.manual import CHECKOUT, blocks, page
 from tests.support.openai_server import openai_server
 
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def blocks(language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs/running.md").read_text())
+MANUAL = page("docs/running.md")
 
 
 def test_the_python_in_the_manual_runs_and_both_loops_agree(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(blocks("python")), names := {})
+    exec("\n".join(blocks(MANUAL, "python")), names := {})
     assert names["done"].answered == len(names["responses"]) == len(names["rows"])
 
 
 def test_the_commands_in_the_manual_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert [cli(*shlex.split(command)[1:]).code for command in blocks("console")] == [0, 0]
+    assert [cli(*shlex.split(command)[1:]).code for command in blocks(MANUAL, "console")] == [0, 0]
     assert sorted(path.name for path in (tmp_path / "batch").iterdir()) == [
         "manifest.jsonl",
         "requests-001.json",
@@ -36,7 +32,7 @@ def test_the_commands_in_the_manual_run(tmp_path, monkeypatch):
 @pytest.mark.parametrize("paper", ["mvu_eval", "perceptioncomp", "videomembench", "cvbench"])
 def test_the_command_for_each_experiment_runs_on_the_demo(paper, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands = re.findall(rf"multivideo-bench (\w+) {paper}([^`\n]*)", (ROOT / "docs/papers.md").read_text())
+    commands = re.findall(rf"multivideo-bench (\w+) {paper}([^`\n]*)", page("docs/papers.md"))
     assert len(commands) >= 2
     with openai_server(lambda request: "A") as served:
         for verb, flags in commands:
@@ -52,10 +48,10 @@ def test_the_command_for_each_experiment_runs_on_the_demo(paper, tmp_path, monke
 def test_the_server_example_answers_every_row(tmp_path, monkeypatch):
     with openai_server(lambda request: "A") as served:
         monkeypatch.setattr(sys, "argv", ["", "demo", str(tmp_path / "out.jsonl"), "m", served.url])
-        names = runpy.run_path(str(ROOT / "examples/with_server.py"))
+        names = runpy.run_path(str(CHECKOUT / "examples/with_server.py"))
     assert names["done"].answered == len(served.requests) == len(names["rows"])
 
 
 def test_the_reward_example_pays_only_for_a_committed_right_answer(capsys):
-    runpy.run_path(str(ROOT / "examples/reward_function.py"), run_name="__main__")
+    runpy.run_path(str(CHECKOUT / "examples/reward_function.py"), run_name="__main__")
     assert capsys.readouterr().out == "[1.0, 0.0, 0.0]\n"
