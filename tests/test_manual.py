@@ -1,0 +1,68 @@
+import re
+import shlex
+
+import pytest
+
+from multivideo_bench import limits
+from multivideo_bench.cli.app import VERBS
+from tests.support.cli import cli
+from tests.support.clips import numbered_clip
+from tests.support.manual import CHECKOUT, blocks, page
+from tests.support.openai_server import openai_server
+from tests.support.upstream import mvu_file, mvu_row
+
+PAGES = ["README.md", *(f"docs/{path.name}" for path in (CHECKOUT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("path", ["README.md", "docs/benchmarks.md", "docs/scoring.md"])
+def test_the_python_examples_run(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(page(path), "python")), names := {})
+    assert set(names["rows"]["benchmark"]) == {"demo"}
+
+
+def test_the_readme_leads_from_a_name_to_a_published_score(hub, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MULTIVIDEO_BENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_TOKEN", "hf_for_the_stand_in")
+    clip = numbered_clip(tmp_path / "clip.mp4", 4).read_bytes()
+    rows = mvu_file(mvu_row(), mvu_row(ground_truth="A"))
+    hub.add("MVU-Eval-Team/MVU-Eval-Data", rows | {"a.mp4": clip, "b.mp4": clip})
+    with openai_server(lambda request: "B") as served:
+        for line in re.findall(r"(?m)^multivideo-bench (.*)", page("README.md")):
+            outcome = cli(*shlex.split(line.replace("http://localhost:8000/v1", served.url), comments=True))
+            assert outcome.code == 0, outcome.err
+    [published] = hub.repos["model", "my-lab/my-model"].files.values()
+    assert b"value: 50.0" in published
+    assert "50.00" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_every_link_leads_somewhere(path):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page(path))
+    assert [target for target in targets if not ((CHECKOUT / path).parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_each_verb_has_an_example_and_offers_every_flag_that_the_manual_gives_it(verb):
+    offered = cli(verb, "--help").out
+    assert f"Example: multivideo-bench {verb}" in offered
+    lines = re.findall(rf"multivideo-bench {verb} ([^`#\n]*)", "\n".join([offered, *map(page, PAGES)]))
+    flags = {flag for line in lines for flag in re.findall(r"(?<!\S)--[a-z-]+", line)}
+    assert flags <= set(re.findall(r"--[a-z-]+", offered.partition("Options:")[2]))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "meant"),
+    [(["scor"], "score"), (["list", "--jsn"], "--json"), (["baseline", "dem"], "demo")],
+)
+def test_a_mistyped_name_gets_a_suggestion(arguments, meant):
+    outcome = cli(*arguments)
+    assert outcome.code == 2
+    assert re.search(f"(Did you mean|Possible options).*{meant}", outcome.err)
+
+
+def test_the_manual_states_every_limit():
+    stated = page("docs/formats.md").replace("1 GiB", f"{2**30:,}")
+    values = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    assert [name for name, value in values.items() if f"{value:,}" not in stated] == []
