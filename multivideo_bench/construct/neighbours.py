@@ -14,7 +14,7 @@ from multivideo_bench.construct.wording import tokens
 
 _BLOCK = 64
 _BATCH = 16
-_COMMON = 64  # a word in more than one text of this many is added as a whole vector, a rarer one by index
+_COMMON = 32  # a word in more than one text of this many is added as a whole vector, a rarer one by index
 
 
 def most_similar(texts: Sequence[str], count: int) -> Iterator[list[int]]:
@@ -30,11 +30,10 @@ def most_similar(texts: Sequence[str], count: int) -> Iterator[list[int]]:
         batch = words[start : start + _BATCH]
         overlaps = np.zeros((len(batch), members.size), counter)
         for overlap, own in zip(overlaps, batch, strict=True):
-            for word in own:
-                if word in common:
-                    overlap += common[word]
-                else:
-                    overlap[rare[word]] += 1
+            for word in filter(common.__contains__, own):
+                overlap += common[word]
+            if slots := [rare[word] for word in own if word in rare]:
+                np.add.at(overlap, np.concatenate(slots), counter.type(1))
         together = sizes + np.array([[len(own) or 1] for own in batch])
         # One more than asked for, since each text finds itself.
         found = _nearest(overlaps.reshape(-1, *members.shape), together, members, count + 1)

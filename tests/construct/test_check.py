@@ -81,7 +81,9 @@ def test_a_planted_format_leak_is_caught_and_can_be_thinned_out(tmp_path, strate
     assert any(finding.startswith(strategy) for finding in reported["findings"])
     assert reported["dropped"] == []
     assert {note["id"] for note in reported["noted"]} >= {str(n) for n in range(80)}
-    thinned = dropped(check(tmp_path, rows, "--drop-leaks"), "format leaks")
+    outcome = check(tmp_path, rows, "--drop-leaks")
+    assert stage(outcome, "format leaks")["findings"][-1] == "after thinning, no leak is left"
+    thinned = dropped(outcome, "format leaks")
     assert sum(int(name) < 80 for name in thinned) > 0.7 * len(thinned) > 20
     assert cli("audit", "custom", "--data-dir", tmp_path / "out", "--json").json["leaks"] == []
 

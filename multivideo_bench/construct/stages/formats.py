@@ -33,7 +33,9 @@ def format_leaks(benchmark: Benchmark, rows: Sequence[Question], drop: bool, see
         stage = replace(stage, rows=thinned.rows, dropped=[*stage.dropped, *thinned.dropped])
         leaks = _leaks(benchmark, stage.rows)
     helped = {name: Note(name, _reason(leak)) for leak in _mendable(leaks) for name in leak["ids"]}
-    return replace(stage, noted=list(helped.values()))
+    left = [f"after thinning, {line}" for line in list(map(_described, leaks)) or ["no leak is left"]]
+    findings = [*stage.findings, *left] if stage.dropped else stage.findings
+    return replace(stage, noted=list(helped.values()), findings=findings)
 
 
 def _leaks(benchmark: Benchmark, rows: Sequence[Question]) -> list[_Leak]:
