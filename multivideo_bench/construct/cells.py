@@ -7,9 +7,8 @@ from typing import Any
 
 from multivideo_bench.errors import quoted
 from multivideo_bench.files.jsonfile import parse_json
+from multivideo_bench.limits import MAX_BUILD_ENTRIES
 from multivideo_bench.records import Record
-
-MAX_ITEMS = 1000
 
 _TIME = r"(\d+(?::\d+)*(?:\.\d+|,\d\d?)?)(?![,.:]?\d)(?: ?s\b)?"
 _UNTIL = r" ?(?:-{1,2}>?|[–—]|to) ?"
@@ -80,9 +79,9 @@ def _pieces(between: re.Pattern[str], text: str) -> list[str]:
 
 def _items(record: Record, field: str, given: object) -> list[Any]:
     items = Record({field: given}, record.place).items(field)
-    if len(items) > MAX_ITEMS:
+    if len(items) > MAX_BUILD_ENTRIES:
         raise record.error(
-            f'field "{field}" has more than the limit of {MAX_ITEMS:,} entries; split the video.'
+            f'field "{field}" has more than the limit of {MAX_BUILD_ENTRIES:,} entries; split the video.'
         )
     return items
 

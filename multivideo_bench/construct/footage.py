@@ -12,10 +12,8 @@ from multivideo_bench.errors import InputError, quoted, some
 from multivideo_bench.files.jsonfile import read_records
 from multivideo_bench.files.paths import leaves_folder
 from multivideo_bench.files.tables import TABLE_SUFFIXES, read_table
+from multivideo_bench.limits import MAX_BUILD_TEXT_CHARS, MAX_BUILD_VIDEOS
 from multivideo_bench.records import Record, fold
-
-MAX_VIDEOS = 200_000
-MAX_TEXT_CHARS = 10_000
 
 _PATH = ("path", "video", "video_path", "file", "filename", "file_name")
 _CAPTION = ("caption", "description")
@@ -70,8 +68,8 @@ def read_footage(path: Path, folder: Path) -> list[Footage]:
     records = read_table(path, [_PATH]) if table else read_records(path)
     if not records:
         raise InputError(f"{path}: lists no video; add a line with a path and a caption for each.")
-    if len(records) > MAX_VIDEOS:
-        raise InputError(f"{path}: lists more than the limit of {MAX_VIDEOS:,} videos; split it.")
+    if len(records) > MAX_BUILD_VIDEOS:
+        raise InputError(f"{path}: lists more than the limit of {MAX_BUILD_VIDEOS:,} videos; split it.")
     if unused := sorted({fold(name) for record in records for name in record.fields}.difference(_FIELDS)):
         _logger.warning(
             '%s: not used: %s. Questions come from "caption", "objects", "attributes" and "events".',
@@ -118,9 +116,9 @@ def _path(record: Record, folder: Path) -> str:
 def _known(record: Record, *names: str) -> str:
     """A text on one line, or "" for the ways in which people leave a cell open."""
     text = " ".join((record.optional_text(*names) or "").split())
-    if len(text) > MAX_TEXT_CHARS:
+    if len(text) > MAX_BUILD_TEXT_CHARS:
         raise record.error(
-            f'field "{names[0]}" is past the limit of {MAX_TEXT_CHARS:,} characters; shorten it.'
+            f'field "{names[0]}" is past the limit of {MAX_BUILD_TEXT_CHARS:,} characters; shorten it.'
         )
     return "" if text.casefold() in _UNKNOWN else text
 
@@ -147,10 +145,9 @@ def _objects(record: Record, spellings: dict[str, str]) -> dict[str, int | None]
 def _attributes(record: Record, spellings: dict[str, str]) -> dict[str, str]:
     attributes: dict[str, str] = {}
     for entry in named_values(record, "attributes"):
-        name, value = (
-            _spelled(_required(entry, "name"), spellings),
-            _spelled(_known(entry, "value"), spellings),
-        )
+        name, said = _spelled(_required(entry, "name"), spellings), _known(entry, "value")
+        # As "False" it would be a reference that the natural answer, "no", does not equal.
+        value = _spelled({"true": "yes", "false": "no"}.get(said.casefold(), said), spellings)
         if value and attributes.setdefault(name, value) != value:
             raise entry.error(f"has two values, {quoted(attributes[name])} and {quoted(value)}; keep one.")
     return dict(sorted(attributes.items()))

@@ -38,6 +38,11 @@ def test_objects_are_read_as_people_type_them(tmp_path, cell):
     assert from_cell(tmp_path, "objects", cell) == {"cup": 2, "plate": 1}
 
 
+@pytest.mark.parametrize("cell", ['{"indoor": true, "wet": false}', "indoor: TRUE; wet: no"])
+def test_truth_values_become_yes_and_no(tmp_path, cell):
+    assert from_cell(tmp_path, "attributes", cell) == {"indoor": "yes", "wet": "no"}
+
+
 @pytest.mark.parametrize("cell", ["cup; plate", '["cup", "plate"]', "cup: 1; Cups: 2; plate"])
 def test_an_object_without_one_clear_count_is_present_but_uncounted(tmp_path, cell):
     assert from_cell(tmp_path, "objects", cell) == {"cup": None, "plate": None}

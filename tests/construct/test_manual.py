@@ -1,26 +1,24 @@
-import re
 import shlex
-from pathlib import Path
 
 import datasets
 
+import multivideo_bench as mvb
 from tests.support.cli import cli
 from tests.support.footage import rows_in
+from tests.support.manual import blocks, page
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "building.md"
+PAGE = page("docs/building.md")
 
 
 def test_the_tutorial_goes_from_clips_to_a_published_and_scored_benchmark(tmp_path, monkeypatch, hub):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HF_TOKEN", "hf_test")
     printed = {}
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL):
-        if language == "python":
-            exec(block, {})
-        for _, _, verb, *flags in map(shlex.split, block.splitlines() if language == "console" else []):
-            outcome = cli(verb, *flags)
-            assert outcome.code == 0, outcome.err
-            printed[verb] = outcome.out
+    exec(*blocks(PAGE, "python"), {})
+    for _, _, verb, *flags in map(shlex.split, "".join(blocks(PAGE, "console")).splitlines()):
+        outcome = cli(verb, *flags)
+        assert outcome.code == 0, outcome.err
+        printed[verb] = outcome.out
     final = rows_in(tmp_path / "final")
     assert 20 < len(final) < len(rows_in(tmp_path / "draft"))
     assert "100.00" in printed["score"]
@@ -32,3 +30,9 @@ def test_the_tutorial_goes_from_clips_to_a_published_and_scored_benchmark(tmp_pa
     assert f"custom/files/{final[0].videos[0].path}" in files
     assert not any(b"scene_00" in content for content in files.values())
     assert any(b"100" in content for content in hub.repos["model", "my-lab/my-model"].files.values())
+
+
+def test_the_handwritten_questions_load(tmp_path):
+    [lines] = blocks(PAGE, "json")
+    (tmp_path / "questions.jsonl").write_text(lines)
+    assert [row["kind"] for row in mvb.load("custom", tmp_path)] == ["choice", "open", "boolean"]
