@@ -61,6 +61,8 @@ def _last_word(outline: Outline, count: int) -> Claim:
     for claim in claims:
         since = outline.text[max(standing.at, claim.at - _LOOK_BACK) : claim.at]
         standing = _successor(standing, claim, since)
+    if len(standing.options) > 1 and standing.force < Force.IMPLIED:
+        standing = _odd_one_out(outline, claims, count) or standing
     if standing.options and _is_taken_back(outline, standing, rejected):
         standing = Claim(standing.at, standing.force, Method.WITHDRAWN)
     if not standing.options and any(claim.method is Method.REFUSAL for claim in claims):
@@ -90,12 +92,22 @@ def _corrects(claim: Claim, since: str) -> bool:
 
 def _revives(standing: Claim, pick: Claim, since: str) -> bool:
     """Whether a pick counts after a refusal or an answer slot that it does not follow at once."""
-    if standing.method is Method.NONE or pick.force >= Force.IMPLIED:
+    if standing.method is Method.NONE or pick.force >= min(standing.force + 1, Force.IMPLIED):
         return True
     is_inside = compiled(r"\A(?:[⟦⟪][^⟧]*|[^:\n]*:\n*[^\n.]*)\Z").match(since)
     if standing.method is Method.WITHDRAWN and is_inside and pick.force > Force.PASSING:
         return True
     return pick.force > Force.PASSING and compiled(_ALL_THE_SAME).search(since) is not None
+
+
+def _odd_one_out(outline: Outline, claims: list[Claim], count: int) -> Claim | None:
+    """The option that is set against all others, when these are named in one breath."""
+    picks = {outline.mentions[claim.at].options: claim for claim in claims if claim.options}
+    if len(picks) != 2 or count == 2:
+        return None
+    one, rest = sorted(picks, key=len)
+    is_split = len(one) == 1 and len(rest) == count - 1 and one.isdisjoint(rest)
+    return picks[one] if is_split and picks[one].options == one else None
 
 
 def _is_taken_back(outline: Outline, pick: Claim, rejected: set[int]) -> bool:

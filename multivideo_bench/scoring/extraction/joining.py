@@ -10,13 +10,17 @@ _PRECEDENCE = (Kind.LABEL, Kind.LETTER, Kind.TEXT, Kind.PART, Kind.STRAY)
 _LETTERS = (Kind.LETTER, Kind.LABEL)
 _LABEL_GAPS = ("", ":", ".", "-", "(", ",", ".(", ":(", "=", "|")
 _GLOSS_GAPS = ("is", "says", "是")
-_AND = any_of("and/or | and | or | nor | as well as | & | / | 和 | 或者? | 与 | 以?及 | 还是")
-_HEDGE = any_of("also | maybe | perhaps | possibly | even | then | (?:it )?(?:might|could|may) be | 也可能是")
+_AND = any_of("and/or | and | or | nor | as well as | & | / | 和 | 或者? | 与 | 以?及 | 还是 | 也可能是")
+_MAYBE = any_of("maybe | perhaps | possibly | (?:it )?(?:might|could|may) be")
+_HEDGE = f"(?:{_MAYBE}|{any_of('also | even | then | 是')})"
 _LIST_GAP = rf"(?i) \ *+ (?P<comma>[,;]\ *+)? (?:(?P<conjunction>{_AND})\ *+{_HEDGE}?)? \ *+"
 _OWN_VERB = r"(?i)\ *+" + any_of("""
     is | isn't | was | has | does | doesn't | shows | seems | fits | matches | would | only | lacks | being
     则 | 是 | 不 | 才 | 错误 | 正确
 """)
+_GOES_ON = rf"\ *+(?!{_AND})\w"
+# In "Compared with Video 1, Video 2 has more" the comma closes a phrase.
+_SET_BESIDE = any_of("with | to | than | unlike | between | among | of | besides | 比 | 于")
 
 
 def join_mentions(text: str, found: Iterable[Mention], choices: Sequence[str]) -> list[Mention]:
@@ -79,8 +83,14 @@ def _spells(text: str, mention: Mention, letter: Mention, choices: Sequence[str]
     )
 
 
+def _follows(pattern: str, text: str, mention: Mention) -> bool:
+    """Whether `pattern` comes straight before a mention."""
+    before = compiled(rf"(?i)(?:{pattern})\ *\Z").search(text, max(0, mention.start - 16), mention.start)
+    return before is not None
+
+
 def _is_negated(text: str, mention: Mention) -> bool:
-    return bool(compiled(r"(?i)(?:not|n't|不是)\ *\Z").search(text, max(0, mention.start - 9), mention.start))
+    return _follows("not|n't|不是?", text, mention)
 
 
 def _join_lists(text: str, mentions: Iterable[Mention]) -> list[Mention]:
@@ -99,11 +109,16 @@ def _continues_list(text: str, first: Mention, second: Mention) -> bool:
     if gap is None:
         return _is_chained(text, first, second)
     conjunction = (gap["conjunction"] or "").strip().lower()
+    goes_on = compiled(_GOES_ON).match(text, second.end)
+    if (first.kind, second.kind) == (Kind.TEXT, Kind.PART) and goes_on and text[second.start].isalpha():
+        return False
     if not conjunction:
         if Kind.PART in (first.kind, second.kind) and first.kind is not second.kind:
-            return False
+            return text[first.start : first.end].lower().startswith(("videos", "clips"))
         if not gap["comma"]:
             return first.kind in _LETTERS
+        if goes_on and (";" in gap["comma"] or _follows(_SET_BESIDE, text, first)):
+            return False
         if len(first.options) == 1 and _opens_verdict(text, first, second):
             return False
         if len(first.options) == 1 and _is_negated(text, first):
@@ -123,6 +138,10 @@ def _is_chained(text: str, first: Mention, second: Mention) -> bool:
     between = text[first.end : second.start].strip(" ")
     if first.kind is not second.kind or first.kind is Kind.LABEL:
         return False
+    if first.kind is Kind.TEXT and between.lstrip(", ") in ("then", "然后", "再"):
+        return not _is_negated(text, first)
+    if between == "就是" or compiled(rf",?\ *{_MAYBE}").fullmatch(between):
+        return _follows(f"{_MAYBE}|不是", text, first)
     if between == "\n":
         return first.kind is Kind.LETTER and compiled(r"\ *+(?:\n|\Z)").match(text, second.end) is not None
-    return between in ("-", "->", "→", ">", "+")
+    return between in ("-", "->", "→", ">", "+") and not _is_negated(text, first)

@@ -1,12 +1,11 @@
 """Finds option letters, and tells them from articles, pronouns, initials and names."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from multivideo_bench.scoring.extraction.patterns import UNSPACED, any_of, compiled
 from multivideo_bench.scoring.extraction.phrases import ANSWER_ABROAD, IS_ABROAD, OPTION
 from multivideo_bench.scoring.extraction.result import Kind, Mention
-from multivideo_bench.scoring.extraction.words import ORDINALS
 
 _WORD_CHARACTER = rf"[^\W{UNSPACED}\uac00-\ud7af]"
 _LETTER = rf"""
@@ -18,9 +17,6 @@ _LETTER = rf"""
     (?P<suffix> \ ?(?:选项|项) )?
 """
 _ITEM = r"[A-Z][.:)]\ +(?:[A-Z\d]|[a-z]+\ )"
-_POSITION = rf"""(?i)\b(?:
-    the\ (?P<ordinal>{"|".join(ORDINALS)}|last)\ (?:option|choice)\b | option\ (?P<number>[0-9]{{1,2}})\b
-)"""
 # What may come straight before a letter; any other word makes it a name, as in "person B".
 _LEADS_IN = any_of("""
     is | are | was | be | been | being | s | seems? | remains? | becomes? | answers? | ans | options | choices
@@ -31,7 +27,7 @@ _LEADS_IN = any_of("""
     (?:pick|select|guess|say|think|prefer|mark|suggest|support|favou?r|reject|discard|mean|fit|want)s?
     (?:choose|leave|make|give|take|eliminate|exclude|believe|indicate|conclude)s? | chose | meant | said
     match(?:es|ing)? | confirms? | go | like | it | us | me | correct | unlike | reckon | by | from | gets?
-    keep | (?!building|painting|drawing)[a-z]+(?:ing|ed) | [a-z]+ly | [a-z]
+    keep | vote | lean | balance | (?!building|painting|drawing)[a-z]+(?:ing|ed) | [a-z]+ly | [a-z]
 """)
 _NAMED = r"(?<![A-Za-z])[A-Za-z]++\ \Z|(?:人物|球员|商店|位置|视频|颜色|点|物体|维生素)\ ?\Z"
 _THING = any_of("""
@@ -56,7 +52,7 @@ _PLAIN_WORD = rf"""
   | [Ii] (?: ' | \ ++(?!{_FOLLOWS})(?=[a-z]) )
   | [A-Za-z] (?: -[a-z] | '[a-rt-z] | \.[A-Za-z]\. | \ *+[=+] | &[A-Z]\ [a-z] )
   | (?<=\b[A-Za-z]\.)[A-Za-z]\. | [Nn]/[Aa] | (?<=[Nn]/)[Aa] | (?<=[a-z]-)[A-Za-z] | (?<=\d\ )[a-z]
-  | [A-Z]\.\ [A-Z]\.\ [A-Z][a-z] | (?<=\b[A-Z]\.\ )[A-Z]\.\ [A-Z][a-z]
+  | [A-Z]\.\ [A-Z]\.\ [A-Z][a-z] | (?:(?<=\b[A-Z]\.\ )|(?<=\b[MD][rs]\.\ ))[A-Z]\.\ [A-Z][a-z]
 """
 
 
@@ -79,17 +75,6 @@ def find_letters(text: str, count: int) -> Iterator[Mention]:
             yield Mention(start, match.end(), Kind.STRAY, frozenset())
 
 
-def find_positions(text: str, choices: Sequence[str]) -> Iterator[Mention]:
-    """Options named by their place: "the second option" and, unless options hold numbers, "option 2"."""
-    places = {word: at for at, word in enumerate(ORDINALS)} | {"last": len(choices) - 1}
-    for match in compiled(_POSITION).finditer(text):
-        if match["number"] and any(char.isdigit() for choice in choices for char in choice):
-            continue
-        option = int(match["number"]) - 1 if match["number"] else places[match["ordinal"].lower()]
-        if 0 <= option < len(choices):
-            yield Mention(*match.span(), Kind.LABEL, frozenset([option]))
-
-
 def find_names(text: str) -> set[str]:
     """The letters that cleaned `text` uses as names of people, places or things."""
     return set(compiled(_NAME).findall(text))
@@ -108,6 +93,8 @@ def _is_label(text: str, match: re.Match[str]) -> bool:
 
 def _is_named(text: str, match: re.Match[str]) -> bool:
     at = match.start("letter")
+    if text.startswith("A:", at) and "Q:" in text[max(0, at - 200) : at]:
+        return True
     before = text[max(0, at - 20) : at]
     if match["option"] or not compiled(_NAMED).search(before):
         return False

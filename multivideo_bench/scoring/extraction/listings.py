@@ -12,7 +12,8 @@ _HEAD = r"""(?:\A|(?<=[\n.;:⟦|!?])) (?:\d{1,2}[.)])? (?:[✓✔✅✗✘❌]|\
     (?P<head> Ⓝ | Ⓛ(?=[.:(|?-]) | (?<![^\n])Ⓣ(?=[:(?\n-]|\Z) | Ⓣ(?=[:?]) )
   | (?P<inline> Ⓝ )"""
 _NEW_TOPIC = any_of("""
-    answer | wait | actually | correction | explanation | reasoning | why | other options | 答案 | 解析
+    answer | wait | actually | correction | explanation | reasoning | why | other options
+    答案 | 解析 | 更正
 """)
 _INTERRUPTED = rf"{_NEW_TOPIC} [^\n]{{0,30}} \n* \Z | [⟦⟪⟧]"
 _YES = any_of("correct | yes | true | 正确 | ✓ | ✔ | ✅ | √")

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from multivideo_bench.scoring.extraction.joining import join_mentions
-from multivideo_bench.scoring.extraction.letters import find_letters, find_names, find_positions
+from multivideo_bench.scoring.extraction.letters import find_letters, find_names
 from multivideo_bench.scoring.extraction.markup import clean
 from multivideo_bench.scoring.extraction.patterns import UNSPACED, compiled
+from multivideo_bench.scoring.extraction.positions import find_positions
 from multivideo_bench.scoring.extraction.result import Kind, Mention, Span
 from multivideo_bench.scoring.extraction.texts import find_texts
 

@@ -40,10 +40,11 @@ SURELY = any_of("""
 """)
 IS = any_of("""
     is | are | was | were
-    (?:would|should|must|will|can only|has to|have to|got to|gotta|could|might|may)(?: [a-z]+ly)? be
+    (?:would|should|must|will|can only|has to|have to|got to|gotta)(?: most| then)?(?: [a-z]+ly)? be
+    (?:could|might|may)(?: [a-z]+ly)? be
     (?:seems?|appears?|looks?|turns? out|ought|going|likely) to be | (?:seems?|looks?) like | seems?
-    appears? | looks? | remains? | becomes? | equals? | comes? to | (?:it|that|there|answer)'s
-    (?:it|that)'d be | = | (?<!不)(?<!然后)(?<!接着)是 | (?<![因认])为
+    appears? | looks? | remains? | becomes? | equals? | comes? to | (?:it|that|there|answer|he|she)'s
+    they're | (?:it|that)'d be | = | (?<!不)(?<![然随之]后)(?<!接着)是 | (?<![因认])为
 """)
 I_THINK = any_of("""
     i (?:think|believe|guess|say|suspect|reckon|conclude|would say|would guess)(?: that)? | i'd (?:say|guess)
@@ -51,8 +52,9 @@ I_THINK = any_of("""
 """)
 CHOOSE = any_of("""
     (?:choose|choosing|chose|pick|picking|picked|select|selecting|selected|guess|guessing|submit)(?: answer)?
+    vote
     (?:go|going|went|stick|sticking|stay|staying) with | (?:go|going|opt|vote|settle) for | settl(?:e|ing) on
-    lean(?:ing)? (?:towards?|to) | (?:i|i'll|i'd|will|would|to) (?:answer|say|take|prefer|put|mark)
+    lean(?:ing)?(?: towards?| to)? | (?:i|i'll|i'd|will|would|to) (?:answer|say|take|prefer|put|mark)
     (?:chang|switch|revis|correct|updat)(?:e|ed|ing)? (?:my answer |that |it |this )?to | i meant? | make that
     keep(?:ing)? | confident (?:in|about|with) | (?:decided?|land(?:ed)?) on | money is on
     (?<!不)(?<!不能)(?<!不应)选择? | 倾向于? | 改为 | 改成
@@ -64,7 +66,10 @@ POINTS_TO = any_of("""
     (?:described|captured|given|represented) (?:by|in|as) | which is | namely | we (?:get|have) | arrive at
     i\\.e\\. | 对应的?是? | 符合 | 即
 """)
-LEAVES = any_of("(?:leaves|leaving)(?: us| me)?(?: with)?(?: only)? | left with | 只?剩下?的?")
+LEAVES = any_of("""
+    (?<!he )(?<!an )(?<!after )(?<!before )(?<!is )(?:leaves|leaving)(?: us| me)?(?: with)?(?: only)?
+    left with | 只?剩下?的?
+""")
 HAS = any_of("""
     wear(?:s|ing)? | wore | dressed in | hold(?:s|ing)? | held | carr(?:y|ies|ying|ied) | ha(?:s|ve|d)
     us(?:es|ed|ing) | painted | colou?red | turn(?:s|ed)? | reads? | says | contains? | counted | count
@@ -78,14 +83,15 @@ THEREABOUTS = any_of("""
 """)
 STANDS_OUT = any_of("""
     most | least | fewest | (?!west|chest|rest|guest|vest|interest|suggest|forest)[a-z]{3,}est | more | fewer
-    the only | the one | 最 | 更 | 唯一
+    the only | the one | the odd one | 最 | 更 | 唯一
 """)
 DENIED_TOO = any_of("be | match | either | options | answer | think | it")
 RIGHT = any_of("""
     correct | right(?![ -][a-z]) | true | accurate | valid | answer
     (?:right|best|better|closest|final|(?<=the )only)(?= ) | best | better | closest | preferable
     (?:most|more) (?:likely|plausible|accurate|appropriate|suitable)
-    (?:most|more) (?:reasonable|probable|fitting|consistent|logical) | winner | match
+    (?:most|more) (?:reasonable|probable|fitting|consistent|logical|convincing)
+    winner | match | likely(?![ a-z])
     one(?! (?!that|which|i\\b)) | (?:pick|choice|guess)(?! that) | it(?![ a-z]) | 正确 | 对的 | 答案 | 合适
     合理 | 最佳 | 准确
 """)
@@ -107,22 +113,23 @@ NOT = any_of(
 RULES_OUT = any_of("""
     not | never | [a-z]+n't | cannot | neither | nor | no | than | instead of | unlike | except | without
     over | (?:rules?|ruled|ruling|cross) out | (?:eliminat|exclud)(?:e|es|ed|ing)
-    (?:reject|discard)(?:s|ed|ing)? | as opposed to | compared (?:with|to)
+    (?:reject|discard)(?:s|ed|ing)? | as opposed to | compared (?:with|to) | in contrast (?:to|with)
     (?:wrong|incorrect) (?:answers?|options?|choices?): | 不是 | 不选 | 不能选 | 并非 | 而非 | 排除了? | 没有
-    不可能是
+    不可能是 | 不 | (?<!对)比于?
 """)
 THEREFORE = any_of("""
     therefore | thus | hence | so(?! far| that| is| does) | consequently | overall
     in (?:conclusion|summary|short|total|the end) | to (?:sum up|conclude|summari[sz]e) | conclusion
     ultimately | all in all | altogether | as a result | that means | this means | 因此 | 所以 | 综上(?:所述)?
-    故 | 可见 | 总之 | 一共 | 总共
+    on balance | all things considered | 故 | 可见 | 总之 | 一共 | 总共
 """)
 RETRACTION = any_of("""
-    scratch that | take that back | my mistake
+    scratch that | take that back | my mistake | i (?:retract|withdraw) | i won't answer
     (?:i was|that's|that is|that was) (?:wrong|incorrect|not right|a mistake)
 """)
 CORRECTION = any_of("""
     wait(?!,let) | actually | correction | on (?:second thoughts?|reflection) | oops | sorry | or rather
+    edit(?=:)
     (?:on|upon) (?:a )?(?:closer|further|second) [a-z]+ | let me correct | no(?=[,.!-]) | changed? my mind
     等等 | 不对 | 更正 | 其实 | 抱歉
 """)
@@ -136,7 +143,8 @@ DOUBT = any_of("""
 """)
 SUPPOSING = any_of("""
     if | unless | whether | suppose | supposing | otherwise | had (?:it|the|they) | were (?:it|the) | in case
-    (?:one|you|some|someone|people|many|others) (?:might|may|could|would) | tempt(?:ed|ing) | mistake is
+    (?:one|you|some|someone|people|many|others) (?:might|may|could|would)(?! (?:see|find|face|be)\\b)
+    tempt(?:ed|ing) | mistake is
     considered | at first | initially | earlier i
     (?:first|initial|previous|earlier|original) (?:answer|guess|thought|instinct|choice|impression)
     (?:second.best|next best|other|alternative|another) (?:answer|guess|choice|option) | for example
@@ -157,15 +165,18 @@ _CANNOT = any_of("""
 """)
 _DECLINES = any_of("""
     (?:not|n't|n't have|not have|n't provide|not provide|not contain) (?:enough|sufficient) | insufficient
-    unanswerable | i (?:don't|do not) (?:know|have access|have the ability|see (?:a|any|the) video) | no idea
-    i'm sorry | i am sorry | i apologi[sz]e
+    unanswerable
+    i (?:[a-z]+ly )?(?:don't|do not) (?:know|have access|have the ability|see (?:a|any|the) video)
+    no idea | i'm sorry | i am sorry | i apologi[sz]e
     none of (?:the (?:[a-z]+ )?(?<!other )(?:options|choices|answers|above)|these|them)
     no (?:correct|valid|matching) (?:answer|option|choice) | no option
     no (?:videos?|images?|frames?) (?:was|were|is|are|provided|attached) | please (?:provide|upload|share)
     as an ai | (?:does not|doesn't|do not|don't) (?:provide|contain) (?:any )?information
     i (?:decline|refuse|abstain) | not (?:among|one of|in) the (?:[a-z]+ )?(?:options|choices)
     i(?:'m| am) (?:not sure|unsure)(?![,a-z])
-    无法(?:准确)?(?:确定|判断|回答|看到|查看|识别|观看|得知|选择|给出) | 不能(?:确定|判断|回答) | 信息不足
+    无法(?:准确)?(?:确定|判断|回答|看到|查看|识别|观看|得知|选择|给出|数清|辨认|分辨)
+    看不[出到] | 我需要 | i (?:would )?need (?:more|to see|at least)
+    不能(?:确定|判断|回答) | 信息不足
     不知道 | 抱歉 | 没有正确 | 以上都不
 """)
 REFUSAL = (

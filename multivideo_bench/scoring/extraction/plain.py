@@ -10,7 +10,11 @@ _ENDING_LENGTH = 64
 _REFUSAL_REACH = 4_000
 _METHODS = {method.value: method for method in Method}
 _TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
-_SLOT = r"(?: (?:Final\ )?[Aa]nswer: | The\ (?:correct\ |final\ |best\ )?answer\ is:? ) [\ *]+"
+_SLOT = r"""(?:
+    (?: (?:Final\ )?[Aa]nswer: | (?:The|(?:I\ think|I\ believe|So,?|Therefore,|Thus,)\ the)
+        \ (?:correct\ |final\ |best\ )?(?:answer|option)\ is:? ) [\ *]+
+  | (?:正确|最终)?答案(?:[是为][:：]?|[:：]) [\ *]*
+)"""
 
 
 def _ending(value: str) -> str:
@@ -20,16 +24,17 @@ def _ending(value: str) -> str:
       | <answer> \s* (?P<tag>{value}) \s* </answer>
       | (?<![^\n]) (?:The\ final\ answer\ is\ )? \$? \\boxed\{{ (?P<box>{value}) \}} \$?
       | (?<![^\n]) \** {_SLOT} \(? (?P<slot>{value}) \)? \**
-    ) \.? \s* \Z"""
+    ) [.。]? \s* \Z"""
 
 
 _LETTER_ENDING = _ending("[A-Za-z]")
 _TRUTH_ENDING = _ending("(?i:yes|no|true|false)")
-_LABEL = rf"\s* (?P<slot>{_SLOT})? (?P<label> \(?(?P<letter>[A-Z])[.:)] ) \ "
+_OPENING = rf"\s* (?P<slot>{_SLOT})? (?P<said> (?:\(?(?P<letter>[A-Z])[.:)]\ )? ) (?=\S)"
+_NO_LETTER = r"\w\w|\d"
 
 
 def plain_choice(response: str, choices: Sequence[str]) -> Extraction | None:
-    """The letter that a response ends on, or that labels the option which is all that it says."""
+    """The letter that a response ends on, or the option whose text is all that it says."""
     ending = compiled(_LETTER_ENDING).search(response, max(0, len(response) - _ENDING_LENGTH))
     if ending and (name := ending.lastgroup):
         letter = ending[name].upper()
@@ -37,14 +42,23 @@ def plain_choice(response: str, choices: Sequence[str]) -> Extraction | None:
             return Extraction(letter, _METHODS[name], ending.span(name))
         if name != "bare" and _is_plainly_withdrawn(response, letter, choices):
             return Extraction(None, Method.WITHDRAWN, None)
-    if (label := compiled(_LABEL).match(response)) and (option := ord(label["letter"]) - ord("A")) < len(
-        choices
-    ):
-        text = response[label.end() :].rstrip(". \n")
-        if text == choices[option].rstrip(". "):
-            method = Method.SLOT if label["slot"] else Method.BARE
-            return Extraction(label["letter"], method, (label.start("label"), label.end() + len(text)))
-    return None
+    return _whole_option(response, choices)
+
+
+def _whole_option(response: str, choices: Sequence[str]) -> Extraction | None:
+    """The one option whose text, with its own letter or none, is the response."""
+    opening = compiled(_OPENING).match(response)
+    if opening is None:
+        return None
+    text = response[opening.end() :].rstrip(".。 \r\n")
+    said = text.lower()
+    letters = [chr(ord("A") + at) for at, each in enumerate(choices) if each.rstrip(".。 ").lower() == said]
+    is_telling = len(letters) == 1 and compiled(_NO_LETTER).search(text)
+    letter = opening["letter"] or (letters[0] if is_telling else None)
+    if letter not in letters:
+        return None
+    method = Method.SLOT if opening["slot"] else Method.BARE
+    return Extraction(letter, method, (opening.start("said"), opening.end() + len(text)))
 
 
 def _is_plainly_withdrawn(response: str, letter: str, choices: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from multivideo_bench.scoring.extraction.patterns import any_of, compiled
 from multivideo_bench.scoring.extraction.result import Kind, Mention
@@ -32,10 +33,11 @@ _POLAR = rf"""(?im)
     (?: (?P<no> {any_of("no | nope | false | untrue | not true | negative")} )
       | (?P<yes> {any_of("yes | yeah | yep | yup | true | affirmative")} ) )
     (?: {_ALONE} | (?=\ *{_NO_NOUN}) | (?<=yes\ ) )
-  | (?P<fou> 不是的? | 不对 | 不正确 | 错误的? | (?<![没不])错的? | (?<!是)否 | 假的? | 不成立
-           | (?<!\w)(?:不|没有) ) {_ALONE}
+  | (?P<fou> 不是的? | 不对 | 不正确 | 错误的? | (?<![没不])错的? | (?<!是)否 | 假的? | 不成立 | 否定的
+           | (?<!\w)(?:不(?:会|能|可以)?|没有) ) {_ALONE}
   | \A\s*+ (?P<bushi> 不是 )
-  | (?P<shi> 是的 | 没错 | 正确的? | 对的 | (?:(?<!\w)|(?<=答案[是为]))[是对真有] | 成立 ) {_ALONE}
+  | (?P<shi> 是的 | 没错 | 正确的? | 对的 | 肯定的
+           | (?:(?<!\w)|(?<=答案[是为]))(?:[是对真有会能]|可以) | 成立 ) {_ALONE}
 """
 _AFFIRMING = ("right", "does", "yes", "shi")
 
@@ -45,7 +47,8 @@ def is_bare_polar(choice: str) -> bool:
     return choice.strip(" .。").lower() in _VALUES
 
 
-def polar_options(choices: Sequence[str]) -> dict[int, bool]:
+@lru_cache(maxsize=256)
+def polar_options(choices: tuple[str, ...]) -> dict[int, bool]:
     """The options that are, or open with, a yes or a no; none unless there are both."""
     openings = (re.split("[.,;，。]", choice, maxsplit=1)[0].strip().lower() for choice in choices)
     values = {at: _VALUES[opening] for at, opening in enumerate(openings) if opening in _VALUES}
@@ -54,7 +57,7 @@ def polar_options(choices: Sequence[str]) -> dict[int, bool]:
 
 def find_polar(text: str, choices: Sequence[str]) -> Iterator[Mention]:
     """Every yes and no in cleaned `text`, as a mention of the options that agree with it."""
-    values = polar_options(choices)
+    values = polar_options(tuple(choices))
     for match in compiled(_POLAR).finditer(text) if values else ():
         name = match.lastgroup or ""
         options = frozenset(at for at, value in values.items() if value is (name in _AFFIRMING))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from multivideo_bench.scoring.extraction.outline import Outline
-from multivideo_bench.scoring.extraction.patterns import any_of, compiled
+from multivideo_bench.scoring.extraction.patterns import UNSPACED, any_of, compiled
+from multivideo_bench.scoring.extraction.phrases import IS, SURELY
 from multivideo_bench.scoring.extraction.result import Claim, Force, Kind, Method
 from multivideo_bench.scoring.extraction.words import is_number, split_words
 
@@ -13,16 +14,34 @@ _SHORT_SENTENCE = 100
 _LONG_OPTION = 5
 _ENDS_NOUN = any_of("""
     in | on | at | of | to | from | with | for | and | when | while | after | before | during | because | as
+    given | since | over | under | again | place
     up | down | near | across | along | behind | beside | past | through | into | around | towards? | by
     he | she | it | they | the | an? | one | is | here | there | first | throughout | 的(?!\\w)
 """)
 _NOUN_FOLLOWS = rf"(?!{_ENDS_NOUN})-?[a-z的]"
+_VERB_FOLLOWS = r"[a-z]{2,}(?:s|ed|ing|ly)\b"
+# "C major", "A公司"
+_NAMES_A_THING = rf"(?!{_ENDS_NOUN}|{_VERB_FOLLOWS}|{SURELY}|{IS}|[吧啦了呢比较对看符])[a-z{UNSPACED}]"
+_ADJECTIVE = any_of("""
+    red | blue | green | yellow | black | white | grey | purple | orange | brown | pink | gold | silver
+    left | right | front | rear | [1-3]th
+""")
+_AFTERWARDS = any_of("and then | afterwards | later | 随后 | 然后 | 接着")
+_ALONGSIDE = any_of("and | then | while | 和 | 最后 | 还有")
+# What parts two options of a description, by the force of the pick that it weakens.
+_PARALLELS = {
+    Force.PROSE: rf"[^:]*? (?:(?:{_AFTERWARDS}|{_ALONGSIDE}) [^,;]{{0,30}} | ,(?:an?\ )?) \Z",
+    Force.POINTED: rf"[^:]*? {_AFTERWARDS} [^,;]{{0,30}} \Z",
+}
+_REACH = 80
 _LOG_ENTRY = r"""(?:\A|\n) [\[(]?
     (?: \d\d?:\d\d | (?:start|end|time|box|bbox|label|transcript|caption|speaker)[\w\ ]{0,12}: )"""
 
 
 def in_passing(outline: Outline, barred: set[int]) -> Iterator[Claim]:
     """Mentions that need no rule, because they are in bold or unlikely to be there by chance."""
+    if outline.text.endswith(":") and not outline.stops:
+        return
     mentions = {at: each for at, each in outline.mentions.items() if at not in barred and each.options}
     has_rivals = len({each.options for each in mentions.values() if each.kind is Kind.TEXT}) > 1
     for at, mention in mentions.items():
@@ -38,6 +57,8 @@ def _force_of_letter(outline: Outline, at: int) -> Force | None:
         return Force.POINTED
     if outline.mentions[at].kind is Kind.LABEL:
         return Force.PASSING
+    if compiled(_NAMES_A_THING).match(outline.text, at + 1):
+        return None
     is_doubtful = outline.wording(at).islower() or outline.names or len(outline.text) > _SHORT_REPLY
     return None if is_doubtful else Force.PASSING
 
@@ -51,9 +72,28 @@ def _force_of_text(outline: Outline, at: int) -> Force | None:
         return None
     if len(forms) >= _LONG_OPTION:
         return Force.PROSE
-    is_attribute = compiled(_NOUN_FOLLOWS).match(outline.text, at + 1)
+    may_be_noun = not any(map(compiled(_ADJECTIVE).fullmatch, forms))
+    is_subject = may_be_noun and compiled(_VERB_FOLLOWS).match(outline.text, at + 1)
+    is_attribute = not is_subject and compiled(_NOUN_FOLLOWS).match(outline.text, at + 1)
     is_phrase = len([form for form in forms if form.isascii() and form not in ("a", "an", "the")]) > 1
     return Force.PASSING if not is_attribute or is_phrase or any(map(is_number, forms)) else None
+
+
+def with_parallels(outline: Outline, pick: Claim, rejected: set[int]) -> Claim:
+    """A loose pick takes in the options that its sentence lists beside it: "a red car and a blue bike"."""
+    if pick.force not in _PARALLELS or pick.method is not Method.TEXT:
+        return pick
+    start, end = outline.sentence(pick.at)
+    options = pick.options
+    for mark in compiled(Kind.TEXT.value).finditer(
+        outline.text, max(start, pick.at - _REACH), min(end, pick.at + _REACH)
+    ):
+        low, high = sorted((mark.start(), pick.at))
+        if mark.start() not in rejected and compiled(_PARALLELS[pick.force]).match(
+            outline.text, low + 1, high
+        ):
+            options |= outline.mentions[mark.start()].options
+    return replace(pick, options=options)
 
 
 def without_description(outline: Outline, picks: list[Claim]) -> list[Claim]:

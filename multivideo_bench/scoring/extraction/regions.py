@@ -53,6 +53,8 @@ def failure(response: str | None) -> Method | None:
 
 def split_thinking(response: str) -> Parts:
     """Part the reply from the thinking. A closing tag ends thinking even where none was opened."""
+    if not compiled(r"[<◁\[]").search(response):
+        return Parts([(0, len(response))], None, True)
     pieces: deque[Span] = deque(maxlen=_MAX_PIECES)
     thinking, inside, start = None, False, 0
     for tag in compiled(_THINKING_TAG).finditer(response):

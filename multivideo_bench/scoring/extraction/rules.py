@@ -1,27 +1,32 @@
 """The rules by which a mention of an option becomes a pick, as patterns over an outline."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from multivideo_bench.scoring.extraction import phrases as say
 from multivideo_bench.scoring.extraction.patterns import UNSPACED, any_of
 from multivideo_bench.scoring.extraction.result import Force, Method
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule:
-    """A way to pick an option: one of the marks `picks`, with what must come before and after it."""
+    """A way to pick an option: `cue`, `before`, one of the marks `picks`, then `after`.
+
+    Where the cue is absent the rest is neither compiled nor tried.
+    """
 
     name: str
     force: Force
     method: Method
     picks: str
+    cue: str = ""
     before: str = ""
     after: str = ""
 
-    @property
+    @cached_property
     def pattern(self) -> str:
         """The whole rule, with the mention as the group `pick`."""
-        return f"(?:{self.before})(?P<pick>[{self.picks}])(?={self.after})"
+        return f"(?:{self.cue})(?:{self.before})(?P<pick>[{self.picks}])(?={self.after})"
 
 
 _LETTER, _TEXT, _WHOLE, _ANY = "ⓁⓃ", "Ⓣ", "ⓁⓃⓉ", "ⓁⓃⓉⓅ"
@@ -55,21 +60,27 @@ RULED_OUT = rf"""
 # fmt: off
 RULES = (
     Rule("enclosed in tags or a box", Force.STATED, Method.SLOT, _ANY,
-         before=rf"[⟦⟪] {_FILLER}{{0,5}}",
+         cue="[⟦⟪]",
+         before=rf"{_FILLER}{{0,5}}",
          after=rf"{_CLAUSE_END} | {_BECAUSE} | {_PLAIN}{{0,30}}\n*⟧"),
     Rule("after the word answer", Force.STATED, Method.SLOT, _ANY,
-         before=rf"{say.ANSWER} {_QUALIFIED} (?:{_IS}|[:=>→\]\n-]) (?:{_FILLER}|\.\.\.|{say.ANSWER}){{0,7}}",
+         cue=say.ANSWER,
+         before=rf"{_QUALIFIED} (?:{_IS}|[:=>→\]\n-]) (?:{_FILLER}|\.\.\.|{say.ANSWER}){{0,7}}",
          after=_NOT_REJECTED),
     Rule("straight after the word answer", Force.STATED, Method.SLOT, _LETTER,
-         before=rf"{say.ANSWER} {say.SURELY}?",
+         cue=say.ANSWER,
+         before=rf"{say.SURELY}?",
          after=rf"(?:{_CLAUSE_END}|{_BECAUSE}) {_NOT_REJECTED}"),
     Rule("after another language's word for answer", Force.STATED, Method.SLOT, _WHOLE,
-         before=rf"{say.ANSWER_ABROAD} (?:{say.IS_ABROAD}|[:,\n-]){{0,6}}"),
+         cue=say.ANSWER_ABROAD,
+         before=rf"(?:{say.IS_ABROAD}|[:,\n-]){{0,6}}"),
     Rule("named as the choice", Force.STATED, Method.STATEMENT, _WHOLE,
-         before=rf"{say.CHOICE} {_QUALIFIED} (?:{_IS}|[:=]) {_FILLER}{{0,6}}",
+         cue=say.CHOICE,
+         before=rf"{_QUALIFIED} (?:{_IS}|[:=]) {_FILLER}{{0,6}}",
          after=_NOT_REJECTED),
     Rule("chosen", Force.STATED, Method.STATEMENT, _WHOLE,
-         before=rf"{say.CHOOSE} {_FILLER}{{0,4}}",
+         cue=say.CHOOSE,
+         before=rf"{_FILLER}{{0,4}}",
          after=_NOT_REJECTED),
     Rule("letter called right", Force.STATED, Method.STATEMENT, _LETTER,
          after=rf"""(?!would[a-z\ ]{{1,30}}\b(?:for|if|only|when|had)\b)
@@ -79,7 +90,8 @@ RULES = (
          after=rf"""(?:,which\ )? {_IS} (?:{say.SURELY}|{say.FINAL}){{0,4}}
                     (?:answer|choice|option|correct\b)"""),
     Rule("letter concluded at the very end", Force.STATED, Method.STATEMENT, _LETTER,
-         before=rf"{say.THEREFORE} {_FILLER}{{0,5}}",
+         cue=say.THEREFORE,
+         before=rf"{_FILLER}{{0,5}}",
          after=r"[.!\n⟧]* \Z"),
     Rule("alone on a line", Force.STATED, Method.BARE, _LETTER,
          before=rf"{say.LINE} {_NO_WORD}{{0,4}}",
@@ -98,9 +110,11 @@ RULES = (
          after=rf"""[,:(-]? (?:which\ |this\ )? {say.SURELY}{{0,2}}
                     (?: {say.FITS} | [✓✔✅] | {say.IS} (?:{say.SURELY}|{_THE}){{0,3}} {say.RIGHT} )"""),
     Rule("pointed to", Force.IMPLIED, Method.STATEMENT, _LETTER,
-         before=rf"(?:{say.POINTS_TO}|->|=>|[→⇒👉✓✔✅]) {_FILLER}{{0,3}}"),
+         cue=rf"{say.POINTS_TO}|->|=>|[→⇒👉✓✔✅]",
+         before=rf"{_FILLER}{{0,3}}"),
     Rule("all that is left", Force.IMPLIED, Method.ELIMINATION, _WHOLE,
-         before=rf"{say.LEAVES} {_FILLER}{{0,3}}"),
+         cue=say.LEAVES,
+         before=rf"{_FILLER}{{0,3}}"),
     Rule("believed", Force.IMPLIED, Method.STATEMENT, _WHOLE,
          before=rf"""(?: {say.I_THINK} | {say.THEREFORE} | \bbut
                        | {say.CLAUSE} (?:but\ )? (?:{say.SURELY}|(?:it\ |that\ |this\ )?{say.IS}) )
@@ -110,35 +124,44 @@ RULES = (
          before=rf"(?:{say.IS}|:) (?:{say.SURELY}|[:\n]){{0,4}}",
          after=_LEFT_AT_THAT),
     Rule("ends a conclusion", Force.IMPLIED, Method.TEXT, "ⓉⓅ",
-         before=rf"{say.THEREFORE} [^.!?\n⟧]{{0,250}}? {_PREDICATE}",
+         cue=say.THEREFORE,
+         before=rf"[^.!?\n⟧]{{0,250}}? {_PREDICATE}",
          after=rf"(?:[a-z]+\ ?){{0,2}} {_CLAUSE_END}"),
+    Rule("last word of a closing conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
+         cue=rf"{say.SENTENCE}{say.THEREFORE} | {say.POINTS_TO}(?=Ⓣ)",
+         before=rf"(?:(?!{say.NOT}){_PLAIN}){{0,150}}",
+         after=r"(?:colou?r|side)? [.!]? \Z"),
     Rule("predicate of a conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
-         before=rf"{say.THEREFORE} {_PLAIN}{{0,250}}? {_PREDICATE}",
+         cue=say.THEREFORE,
+         before=rf"{_PLAIN}{{0,250}}? {_PREDICATE}",
          after=r"(?![+*×]|-\d)"),
     Rule("subject of a conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
-         before=rf"{say.THEREFORE} [,:]? (?:only\ ?)? {_THE}?",
-         after=rf"(?:[a-z]+\ )? (?:{say.IS}|{say.HAS}) | [a-z]+s\b | [{UNSPACED}]"),
+         cue=say.THEREFORE,
+         before=rf"[,:]? (?:(?:only|exactly)\ ?)? {_THE}?",
+         after=rf"(?:[a-z]+\ )? (?:{say.IS}|{say.HAS}) | [a-z]+s\b | [a-z]+{_SENTENCE_END} | [{UNSPACED}]"),
     Rule("a total", Force.IMPLIED, Method.TEXT, _TEXT,
          after=r"(?:[a-z]+\ ){0,2} (?:in\ total|in\ all|altogether)"),
     Rule("counted in total", Force.IMPLIED, Method.TEXT, _TEXT,
-         before=rf"(?:in\ total|altogether|total\ of) {_PLAIN}{{0,40}}"),
+         cue=r"in\ total|altogether|total\ of",
+         before=rf"{_PLAIN}{{0,40}}"),
     Rule("subject that stands out", Force.IMPLIED, Method.TEXT, _TEXT,
          before=rf"{say.CLAUSE} (?:but|and|while)?",
-         after=rf"(?:[a-z]+\ ){{1,3}} {say.STANDS_OUT} | [{UNSPACED}]{{0,8}}[最更]"),
+         after=rf"(?:[a-z]+\ ){{1,3}} {say.STANDS_OUT} | [{UNSPACED}Ⓣ]{{0,8}}[最更]"),
     Rule("the only one, or the one that stands out", Force.IMPLIED, Method.TEXT, _TEXT,
          before=rf"""{say.CLAUSE} (?:but\ )? only(?:\ in)?
                    | {say.STANDS_OUT} {_PLAIN}{{0,60}}? {say.IS} (?:in)? (?=Ⓣ[.!])"""),
 
     Rule("text that ends its clause as predicate", Force.POINTED, Method.TEXT, "ⓉⓅ",
-         before=_PREDICATE,
-         after=rf"的? {_CLAUSE_END} | in\ colou?r"),
+         before=rf"{_PREDICATE} | [a-z)]:(?=Ⓣ\.?\Z)",
+         after=rf"的? {_CLAUSE_END} | in\ colou?r | (?:and|while)\ the\b"),
     Rule("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
-         before=say.SENTENCE,
+         before=rf"{say.SENTENCE} | ,(?=Ⓝ(?:says|说))",
          after=r"(?<=Ⓝ) | [.:,(-]"),
     Rule("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,
          after=rf"\)? {_SENTENCE_END}"),
     Rule("text as predicate", Force.PROSE, Method.TEXT, _TEXT,
-         before=_PREDICATE),
+         before=_PREDICATE,
+         after=rf"(?![{UNSPACED}]{{1,4}}的[{UNSPACED}])"),
     Rule("text as subject", Force.PROSE, Method.TEXT, _TEXT,
          before=rf"{say.CLAUSE} (?:in)?",
          after=rf"{say.IS} | {say.HAS} | shows?\b | appears?\b"),

@@ -9,6 +9,7 @@ from multivideo_bench.scoring.extraction.letters import is_plain_word
 from multivideo_bench.scoring.extraction.patterns import any_of, compiled
 from multivideo_bench.scoring.extraction.polar import find_polar, is_bare_polar, polar_options
 from multivideo_bench.scoring.extraction.result import Kind, Mention
+from multivideo_bench.scoring.extraction.rewordings import find_rewordings
 from multivideo_bench.scoring.extraction.wordings import (
     ARTICLES,
     LINKS,
@@ -19,7 +20,8 @@ from multivideo_bench.scoring.extraction.wordings import (
 )
 from multivideo_bench.scoring.extraction.words import STOP, Word, is_number, split_words
 
-_IDLE = ARTICLES | {"me", "you", "him", "them", "slightly"}
+_IDLE = ARTICLES | {"me", "you", "him", "them", "slightly", "very", "per"}
+_SEQUENCING = {"then", "finally", "lastly"}
 _MAX_IDLE = 5
 _NUMBERED_THING = any_of("""
     videos? | clips? | frames? | steps? | images? | scenes? | parts? | question | 视频 | 步骤
@@ -27,9 +29,16 @@ _NUMBERED_THING = any_of("""
 _NO_COUNT_BEFORE = rf"(?i)(?:{_NUMBERED_THING}\#?|[a-z]|\d[-:])\Z"
 _NO_COUNT = r"""(?im)
     (?:^|(?<=^\ \ )|(?<=^\()) \d{1,2}[.)]\ +\S       # a numbered list
-  | \d[dk]\b | (?:(?<=the\ )|(?<=all\ )|(?<=these\ )) \w+\ (?:videos|clips|frames)\b
-  | one\ (?:of|another|might|could|can|would|by|after)\b | once\ (?:the|he|she|it|they|we|i|again)\b
+  | \d[dk]\b | \d+-[a-z] | (?:(?<=the\ )|(?<=all\ )|(?<=these\ )) \w+\ (?:videos|clips|frames)\b
+  | one\ (?:of|another|might|could|can|would|by|after|moment)\b | once\ (?:the|he|she|it|they|we|i|again)\b
   | (?:(?<=the\ )|(?<=this\ )|(?<=that\ )|(?<=which\ )|(?<=other\ )|(?<=each\ )|(?<=no\ )) one\b
+"""
+# Directions and ordinals in their other senses: "he left the room", "right, so", "first, I look".
+_OTHER_SENSE = r"""(?im)
+    left\ (?:the|an?|his|her|their|it|to|behind)\b | (?:(?<=\bhe\ )|(?<=she\ )|(?<=they\ )|(?<=has\ )) left
+  | right\ (?:now|away|after|before|answer|option|choice)\b
+  | (?:(?<=that's\ )|(?<=you're\ )|(?<=you\ are\ )|(?<=\ball\ )) right | (?<=\ba\ ) second\b(?!\ [a-z]{4})
+  | (?:^|(?<=[.!?]\ )) (?:right|first|second|third),\ (?!because|since|as\b|not\b|next|near|just|be[sh]i)
 """
 _HYPHENATED = r"(?i)\A[a-z]-|-[a-z]\Z"
 _ZERO = r"(?i) (?:(?<=there\ are\ )|(?<=there\ were\ )) no(?:ne)?\b | \bnone(?=\ *+(?:[.!⟧]|\Z))"
@@ -56,14 +65,19 @@ class _Node:
 def find_texts(text: str, choices: Sequence[str]) -> list[Mention]:
     """Every place where cleaned `text` words an option; of those that start together, the longest."""
     root = _tree(tuple(choices))
-    found = list(_walk(text, root, choices)) if root.following else []
+    words = split_words(text) if root.following else []
+    found = list(_walk(text, words, root, choices))
+    exact = {each.end: each.start for each in found}
+    for each in find_rewordings(words, tuple(choices)):
+        if each.start < exact.get(each.end, each.end):
+            found.append(each)
     if (zero := root.following.get("0")) and zero.options:
         options = frozenset(zero.options)
         found += [Mention(*match.span(), Kind.TEXT, options) for match in compiled(_ZERO).finditer(text)]
     return [*found, *find_polar(text, choices)]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _tree(choices: tuple[str, ...]) -> _Node:
     polar = polar_options(choices)
     wordings = [
@@ -90,8 +104,7 @@ def _add(node: _Node, wording: Wording, option: int, rank: _Rank) -> None:
         node.options.add(option)
 
 
-def _walk(text: str, root: _Node, choices: Sequence[str]) -> Iterator[Mention]:
-    words = split_words(text)
+def _walk(text: str, words: Sequence[Word], root: _Node, choices: Sequence[str]) -> Iterator[Mention]:
     resume = 0
     for first, word in enumerate(words):
         if first < resume or word.form not in root.following:
@@ -110,7 +123,8 @@ def _walk(text: str, root: _Node, choices: Sequence[str]) -> Iterator[Mention]:
             } or options
         if first and _is_its_article(text, words[first - 1], start, choices[min(options)]):
             start = words[first - 1].start
-        yield Mention(start, end, Kind.PART if node.rank is _Rank.PART else Kind.TEXT, frozenset(options))
+        is_part = node.rank is _Rank.PART and not _is_bare_value(text, end, choices[min(options)])
+        yield Mention(start, end, Kind.PART if is_part else Kind.TEXT, frozenset(options))
         resume = last + 1
 
 
@@ -124,15 +138,18 @@ def _longest(words: Sequence[Word], first: int, root: _Node) -> tuple[int, _Node
             previous = previous if form in LINKS else form
             if node.options:
                 best = at, node
-        elif skipped < _MAX_IDLE and (_is_idle(form, previous)):
+        elif skipped < _MAX_IDLE and _is_idle(words[at : at + 2], previous):
             skipped += 1
         else:
             break
     return best
 
 
-def _is_idle(form: str, previous: str) -> bool:
+def _is_idle(ahead: Sequence[Word], previous: str) -> bool:
     """Whether a word may come between an option's words: an article, a blank line, an ordering's link."""
+    form = ahead[0].form
+    if form in _SEQUENCING or (form == "and" and ahead[-1].form in _SEQUENCING):
+        return True
     return form in _IDLE or form == previous == STOP or (form in LINKS and is_number(previous))
 
 
@@ -141,7 +158,14 @@ def _is_look_alike(text: str, word: Word) -> bool:
     if is_number(word.form):
         before = compiled(_NO_COUNT_BEFORE).search(text, max(0, word.start - 12), word.start)
         return bool(before or compiled(_NO_COUNT).match(text, word.start))
-    return word.end - word.start == 1 and is_plain_word(text, word.start)
+    if word.end - word.start == 1:
+        return is_plain_word(text, word.start)
+    return compiled(_OTHER_SENSE).match(text, word.start) is not None
+
+
+def _is_bare_value(text: str, end: int, choice: str) -> bool:
+    """Whether a sentence ends on an option's value without its unit: "it shows 70" for "70 km/h"."""
+    return choice[:1].isdigit() and compiled(r"(?<=\d)\ *+(?:[.!\n]|\Z)").match(text, end) is not None
 
 
 def _is_its_article(text: str, word: Word, start: int, choice: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from multivideo_bench.scoring.extraction.markup import clean
 from multivideo_bench.scoring.extraction.patterns import compiled
@@ -22,14 +23,15 @@ LINKS = {
     "next",
     "to",
     "before",
-    *"然后接着最再是和到",
+    *"然后接着最再是",
 }
 
 _NAME_A = r"(?<=.)A(?![A-Za-z]) | A(?![A-Za-z])(?!\ +(?!and\b|or\b|is\b)\w) | a\W*\Z"
-_OPTIONAL = {"directly", "due", "to", "on", "in", "at", "side", "about"}
+_OPTIONAL = {"directly", "due", "to", "on", "in", "at", "side", "about", "在"}
 _DEPTHS = {"front": ("front", "front of", "in front", "ahead", "ahead of"), "rear": ("behind",)}
 
 
+@lru_cache(maxsize=1024)
 def own_wording(choice: str) -> Wording:
     """An option's words without articles. A capital A past the first word, or before "and", is a name."""
     text = clean(choice)
@@ -49,12 +51,16 @@ def variants(wording: Wording) -> Iterator[Wording]:
     numbers = tuple(filter(is_number, wording))
     if len(numbers) > 1 and all(is_number(form) or form in LINKS or form == "both" for form in wording):
         yield from (numbers, ("video", *numbers))
+        if len(numbers) == 2 and "and" in wording and "then" not in wording:
+            yield from (("video", *reversed(numbers)), (f"{numbers[0]}th", "and", f"{numbers[1]}th", "video"))
         return
     match wording:
         case ("video", number) if numbers:
             yield from ((f"{number}th", "video"), (f"{number}th", "1"), ("video", "number", number))
         case (ordinal, "video") if is_number(ordinal.removesuffix("th")):
             yield ("video", ordinal.removesuffix("th"))
+        case ("1", "sec" | "min" | "h" as unit):
+            yield ("a", unit)
         case (number, "time") if numbers:
             yield (number,)
         case ("both" | "neither" | "all" | "none" as word,):
@@ -65,16 +71,7 @@ def variants(wording: Wording) -> Iterator[Wording]:
         ):
             yield from ((depth, side), (side, depth))
             for way in map(str.split, _DEPTHS[depth]):
-                yield from ((*way, "and", "to", side), (*way, "to", side), (side, "and", *way))
-        case (verb, *rest) if rest and verb.isascii() and verb.isalpha() and len(verb) > 2:
-            yield from ((form, *rest) for form in _inflections(verb))
-
-
-def _inflections(verb: str) -> set[str]:
-    """A regular verb's forms, less any closing "s". For other words these are harmless non-words."""
-    stem = verb.removesuffix("ing") if len(verb) > 5 else verb
-    stems = {stem.removesuffix("e"), stem[:-1] if stem[-1] == stem[-2] else stem + stem[-1]}
-    return {each + ending for each in stems for ending in ("", "e", "ed", "ing") if len(each + ending) > 2}
+                yield from ((*way, "and", "to", side), (*way, "to", side), (side, "and", *way), (side, *way))
 
 
 def distinctive_parts(wordings: Sequence[Wording]) -> Iterator[Wording]:
