@@ -10,7 +10,10 @@ from collections.abc import Callable
 from multivideo_bench.scoring.extraction import extract_choice, extract_truth, final_answer, normalise
 
 CHOICES = ["White", "Black", "Black and gold", "3"]
-SHORT = ["B", "Answer: B", "<answer>B</answer>", "The answer is B.", "B. Black", "The hull is black."]
+SHORT = [
+    *("B", "Answer: B", "<answer>B</answer>", "I think the answer is B.", "B. Black", "Black"),
+    *("The hull is black.", "B, because the hull is black."),
+]
 REPEATED = [
     *("<answer>", "</answer>", "<answer>B</answer>.x", "<think>", "</think>", "<think>x</think>", "<|", "<"),
     *("\\boxed{", "{", "}", "(", "[", "*", '"', "\\", "$", '{"answer":', " ", "\n", ".", "-", ", "),

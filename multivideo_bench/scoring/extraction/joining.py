@@ -115,6 +115,8 @@ def _continues_list(text: str, first: Mention, second: Mention) -> bool:
     if not conjunction:
         if Kind.PART in (first.kind, second.kind) and first.kind is not second.kind:
             return text[first.start : first.end].lower().startswith(("videos", "clips"))
+        if first.kind in _LETTERS and second.kind is Kind.TEXT:
+            return False
         if not gap["comma"]:
             return first.kind in _LETTERS
         if goes_on and (";" in gap["comma"] or _follows(_SET_BESIDE, text, first)):

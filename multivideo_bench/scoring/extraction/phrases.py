@@ -134,7 +134,8 @@ CORRECTION = any_of("""
     等等 | 不对 | 更正 | 其实 | 抱歉
 """)
 SECOND_LOOK = any_of("""
-    re-?(?:consider|check|watch|examin|think|evaluat|view)(?:e|ed|ing)? | hold on | hmm+ | wait | double-check
+    re-?(?:consider|check|watch|examin|think|evaluat|view)(?:e|ed|ing)? | h(?:old|ang) on
+    hmm+ | wait | double-check
     (?:looking|look|checking|watching) (?:again|closer|more closely) | 重新 | 再看 | 仔细看
 """)
 DOUBT = any_of("""
@@ -145,7 +146,7 @@ SUPPOSING = any_of("""
     if | unless | whether | suppose | supposing | otherwise | had (?:it|the|they) | were (?:it|the) | in case
     (?:one|you|some|someone|people|many|others) (?:might|may|could|would)(?! (?:see|find|face|be)\\b)
     tempt(?:ed|ing) | mistake is
-    considered | at first | initially | earlier i
+    considered | at first | initially | earlier i | my answer was
     (?:first|initial|previous|earlier|original) (?:answer|guess|thought|instinct|choice|impression)
     (?:second.best|next best|other|alternative|another) (?:answer|guess|choice|option) | for example
     for instance | example | such as | format | like(?=:) | 如果 | 假如 | 若 | 是否 | 起初 | 一开始 | 例如
@@ -157,7 +158,7 @@ FORCED = any_of("""
 _TELL = any_of("""
     determined? | answer(?:ed)? | tell | say | identif(?:y|ied) | see | view | watch | access | process
     analy[sz]e | help | assist | choose | select(?:ed)? | pick | decide | provide | give | conclude | know
-    find | comply | count | judge
+    compare | open | load | find | comply | count | judge
 """)
 _CANNOT = any_of("""
     cannot | can't | can not | could not | couldn't
@@ -174,7 +175,7 @@ _DECLINES = any_of("""
     as an ai | (?:does not|doesn't|do not|don't) (?:provide|contain) (?:any )?information
     i (?:decline|refuse|abstain) | not (?:among|one of|in) the (?:[a-z]+ )?(?:options|choices)
     i(?:'m| am) (?:not sure|unsure)(?![,a-z])
-    无法(?:准确)?(?:确定|判断|回答|看到|查看|识别|观看|得知|选择|给出|数清|辨认|分辨)
+    无法(?:准确)?(?:确定|判断|回答|看到|查看|识别|观看|得知|选择|给出|数清|辨认|分辨|比较|打开|播放)
     看不[出到] | 我需要 | i (?:would )?need (?:more|to see|at least)
     不能(?:确定|判断|回答) | 信息不足
     不知道 | 抱歉 | 没有正确 | 以上都不

@@ -50,14 +50,20 @@ def _stem(form: str) -> str:
 
 @lru_cache(maxsize=256)
 def _index(choices: tuple[str, ...]) -> tuple[list[Wording], dict[str, set[int]]]:
-    """The options' stems, and the options that hold each; no holders where all options are single words."""
+    """The options' stems, and the options that hold each; no holders where no option is telling."""
     options = [tuple(filter(None, map(_stem, own_wording(choice)))) for choice in choices]
     holders: dict[str, set[int]] = {}
-    if any(sum(not is_number(stem) for stem in stems) > 1 for stems in options):
+    if any(map(_is_telling, options)):
         for at, stems in enumerate(options):
             for stem in set(stems) - {STOP}:
                 holders.setdefault(stem, set()).add(at)
     return options, holders
+
+
+def _is_telling(option: Wording) -> bool:
+    """Numbers and short words are only matched exactly: "caring" is not "Car"."""
+    words = [stem for stem in option if not is_number(stem)]
+    return len(words) > 1 or (len(option) == 1 and sum(map(len, words)) > 5)
 
 
 def _runs(
@@ -80,13 +86,17 @@ def _says_enough(words: Sequence[Word], first: int, last: int, said: Wording, op
     """All of the option, all but the person that a pronoun stands for, or half as a phrase of its own."""
     remaining = iter(option)
     is_pivoted = any(word.form in _PIVOTS for word in words[first:last]) and not any(map(is_number, said))
-    if len(option) < 2 or len(said) > len(option) or not (is_pivoted or all(s in remaining for s in said)):
+    if (
+        not _is_telling(option)
+        or len(said) > len(option)
+        or not (is_pivoted or all(s in remaining for s in said))
+    ):
         return False
     missing = set(Counter(option) - Counter(said))
     before = [STOP, *(word.form for word in words[max(0, first - 5) : first] if word.form not in _HELPERS)]
     if not missing or (before[-1] in _PRONOUNS and missing <= _PEOPLE):
         return True
-    goes_on = last + 1 < len(words) and words[last + 1].form != STOP
+    goes_on = last + 1 < len(words) and words[last + 1].form not in (STOP, "1")
     if goes_on or 2 * len(said) < len(option) or any(map(compiled(_ESSENTIAL).fullmatch, missing)):
         return False
     opener = next(form for form in reversed(before) if form not in ARTICLES)

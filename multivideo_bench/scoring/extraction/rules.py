@@ -105,7 +105,10 @@ RULES = (
 
     Rule("a sentence of its own", Force.IMPLIED, Method.BARE, _WHOLE,
          before=rf"{say.SENTENCE} (?:{say.SURELY},?){{0,2}}",
-         after=rf"(?:,?{say.SURELY})? {_SENTENCE_END} | ,?{_BECAUSE} | ,not | ,?rather"),
+         after=rf"(?:,?{say.SURELY})? {_SENTENCE_END} | ,?{_BECAUSE} | ,not | ,?but\ not | ,?rather"),
+    Rule("put right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
+         cue=rf"{say.CORRECTION} [,:-]",
+         after=_SENTENCE_END),
     Rule("said to fit", Force.IMPLIED, Method.STATEMENT, _WHOLE,
          after=rf"""[,:(-]? (?:which\ |this\ )? {say.SURELY}{{0,2}}
                     (?: {say.FITS} | [✓✔✅] | {say.IS} (?:{say.SURELY}|{_THE}){{0,3}} {say.RIGHT} )"""),

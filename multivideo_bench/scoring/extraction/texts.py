@@ -20,8 +20,8 @@ from multivideo_bench.scoring.extraction.wordings import (
 )
 from multivideo_bench.scoring.extraction.words import STOP, Word, is_number, split_words
 
-_IDLE = ARTICLES | {"me", "you", "him", "them", "slightly", "very", "per"}
-_SEQUENCING = {"then", "finally", "lastly"}
+_IDLE = ARTICLES | {"me", "you", "him", "them", "slightly", "very", "per", "个"}
+_SEQUENCING = {"1th", "then", "finally", "lastly"}
 _MAX_IDLE = 5
 _NUMBERED_THING = any_of("""
     videos? | clips? | frames? | steps? | images? | scenes? | parts? | question | 视频 | 步骤
@@ -67,7 +67,7 @@ def find_texts(text: str, choices: Sequence[str]) -> list[Mention]:
     root = _tree(tuple(choices))
     words = split_words(text) if root.following else []
     found = list(_walk(text, words, root, choices))
-    exact = {each.end: each.start for each in found}
+    exact = {each.end: each.start for each in found if each.kind is Kind.TEXT}
     for each in find_rewordings(words, tuple(choices)):
         if each.start < exact.get(each.end, each.end):
             found.append(each)

@@ -61,6 +61,8 @@ def variants(wording: Wording) -> Iterator[Wording]:
             yield ("video", ordinal.removesuffix("th"))
         case ("1", "sec" | "min" | "h" as unit):
             yield ("a", unit)
+        case (("southeast" | "southwest" | "northeast" | "northwest") as point,):
+            yield (point[:5], point[5:])
         case (number, "time") if numbers:
             yield (number,)
         case ("both" | "neither" | "all" | "none" as word,):

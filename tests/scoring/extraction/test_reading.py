@@ -14,6 +14,7 @@ from multivideo_bench.scoring.extraction import (
 )
 from multivideo_bench.scoring.extraction.decision import decide
 from multivideo_bench.scoring.extraction.plain import plain_choice
+from multivideo_bench.scoring.extraction.rules import RULES
 
 CHOICES = ["White", "Black", "Black and gold", "Orange"]
 FRAGMENTS = [
@@ -126,3 +127,16 @@ def test_the_full_rules_agree_with_the_shortcut_on_a_closing_answer(earlier, end
     response = f"{earlier}</think>Well.{ending.format(letter)}"
     assert plain_choice(response, CHOICES).letter == letter
     assert decide(response, CHOICES, lettered=True).option == "ABCD".index(letter)
+
+
+@pytest.mark.parametrize("shape", ["{}", " {}.\n", "Answer: {}", "I think the answer is {}.", "答案是{}。"])
+@pytest.mark.parametrize(("said", "letter"), [("black and gold", "C"), ("B. Black", "B"), ("D", "D")])
+def test_the_full_rules_agree_with_the_shortcut_on_a_whole_option(shape, said, letter):
+    response = shape.format(said)
+    assert plain_choice(response, CHOICES).letter == letter
+    assert decide(response, CHOICES, lettered=True).option == "ABCD".index(letter)
+
+
+def test_the_rules_come_firmest_first():
+    forces = [rule.force for rule in RULES]
+    assert forces == sorted(forces, reverse=True)
