@@ -16,6 +16,7 @@ from multivideo_bench.script import (
     Prediction,
     Prompt,
     Question,
+    Reading,
     Record,
     ResultFormat,
     Source,
@@ -70,7 +71,9 @@ DELETED = (
 
 
 def read(path: Path) -> Iterator[Question]:
-    return map(_question, read_table(path, [["id"]]) if path.suffix == ".parquet" else read_records(path))
+    return map(
+        _question, read_table(path, [["id"]]) if path.suffix.lower() == ".parquet" else read_records(path)
+    )
 
 
 def _question(record: Record) -> Question:
@@ -121,13 +124,20 @@ def official(response: str) -> str | None:
     return found[0].upper() if found else None
 
 
+def eval_bench(response: str, question: Question) -> Reading:
+    """The authors' second runner: the first answer tag, or else the reply, must be the gold exactly."""
+    tagged, closed, _ = response.partition("<answer>")[2].partition("</answer>")
+    answer = (closed and tagged.strip()) or response
+    return Reading(answer, answer == question.answer)
+
+
 def read_results(records: Sequence[Record]) -> Iterator[Entry]:
     """The file of the authors' second runner, `eval_bench.py`."""
     for result in (result for record in records for result in record.records("results")):
         yield Entry(
             place=result.place,
             id=result.id("id"),
-            prediction=Prediction(result.optional_text("output")),
+            prediction=Prediction(result.optional_text("output", "prediction")),
             videos=_videos(result) or None,
             question=result.optional_text("question"),
             answer=result.optional_text("answer"),
@@ -155,7 +165,7 @@ BENCHMARK = Benchmark(
         title_cards=("The video {number}", "Video {number} End"),
         generation={"temperature": 0},
     ),
-    rules={"official": letter_rule(official)},
+    rules={"official": letter_rule(official), "eval_bench": eval_bench},
     results=ResultFormat(("results",), read_results),
     tasks={task: group for group, tasks in GROUPS.items() for task in tasks},
     unit=BY_QUESTION,

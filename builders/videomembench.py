@@ -112,7 +112,8 @@ def _references(turn: Record) -> tuple[str, ...]:
 
 def _parents(dialogue: str, dependency: Record) -> tuple[Dependency, ...]:
     parents = list(map(as_id, dependency.texts("depends_on")))
-    types = {as_id(parent): fold(name) for parent, name in dependency.child("dep_type").fields.items()}
+    stated = dependency.child("dep_type")
+    types = {as_id(parent): fold(stated.text(parent)) for parent in stated.fields}
     if set(parents) != set(types):
         raise dependency.error('"depends_on" and "dep_type" name different turns; make them agree.')
     for name in types.values():

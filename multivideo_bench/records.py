@@ -1,15 +1,16 @@
 """Typed access to one object from a user's file, with errors that name its place and field."""
 
-import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 from multivideo_bench.errors import InputError, quoted
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_WHOLE = re.compile(r"(0|[1-9]\d*)(?:\.0+|,00?)")
 _CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d+)?)")
 
 
@@ -19,19 +20,29 @@ def fold(name: object) -> str:
     return re.sub(r"[\s-]+", "_", str(name).strip().casefold())
 
 
+def is_absent(value: object) -> bool:
+    """Null as Python, numpy and pandas spell it."""
+    if isinstance(value, str | list):
+        return False
+    return value is None or type(value).__name__ == "NAType" or (isinstance(value, Real) and value != value)
+
+
 def as_text(value: object) -> str | None:
     """A scalar as text, with 7 and 7.0 both "7"; None for a list or an object."""
     if isinstance(value, str):
         # JSON can hold half of an emoji, which neither Arrow nor a terminal accepts.
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, bytes):  # Parquet's binary columns
+        return value.decode(errors="replace")
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return None if isinstance(value, Mapping | list | tuple) else str(value)
 
 
 def as_id(value: object) -> str:
-    """An id as it is compared: 7, "7", 7.0 and "7.0" are one, and "007" is another."""
-    return re.sub(r"^(0|[1-9]\d*)\.0+$", r"\1", (as_text(value) or "").strip())
+    """An id as it is compared: 7, "7", 7.0, "7.0" and "7,0" are one, and "007" is another."""
+    text = (as_text(value) or "").strip()
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 class Record:
@@ -43,6 +54,8 @@ class Record:
     __slots__ = ("_folded", "fields", "place")
 
     def __init__(self, fields: object, place: str) -> None:
+        if not isinstance(fields, Mapping) and hasattr(fields, "to_dict"):  # a row of a DataFrame
+            fields = fields.to_dict()
         if not isinstance(fields, Mapping):
             raise InputError(f"{place}: expected an object with named fields, found {quoted(fields)}.")
         self.fields: Mapping[str, Any] = fields
@@ -58,7 +71,7 @@ class Record:
     def get(self, *names: str) -> Any:
         for name in names:
             value = self.fields[name] if name in self.fields else self._folded.get(fold(name))
-            if value is not None and not (isinstance(value, float) and math.isnan(value)):
+            if value is not None and not is_absent(value):
                 return value
         return None
 

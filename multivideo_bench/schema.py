@@ -160,9 +160,24 @@ def as_question(row: Row | Question, position: int = 0) -> Question:
 
 
 def as_questions(rows: Iterable[Row | Question]) -> list[Question]:
-    if isinstance(rows, Mapping):
-        raise InputError('expected rows, found a mapping; pass one split, as in load_dataset(...)["test"].')
-    return [as_question(row, position) for position, row in enumerate(rows)]
+    return [as_question(row, position) for position, row in enumerate(listed_rows(rows))]
+
+
+def listed_rows(rows: Any) -> list[Any]:
+    """The rows of a list, a split in any format, a slice of one, a DataFrame or an Arrow table."""
+    if hasattr(rows, "iterrows"):
+        return list(rows.to_dict("records"))
+    if hasattr(rows, "to_pydict"):
+        return list(rows.to_pylist())
+    if isinstance(rows, Mapping) and _is_column(rows.get("answer")):
+        return [dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
+    if not _is_column(rows):
+        raise InputError(
+            f"expected rows, found a {type(rows).__name__}; pass a list of them, or one split, as in "
+            'load_dataset(...)["test"].'
+        )
+    # A split formatted for pandas or Arrow gives each row as a table.
+    return [row for item in rows for row in (listed_rows(item) if hasattr(item, "columns") else [item])]
 
 
 def by_dialogue(questions: Iterable[Question]) -> list[list[Question]]:
@@ -197,6 +212,10 @@ def fingerprint(question: Question) -> str:
 
 def short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def _is_column(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
 def _plain(value: Any) -> Any:

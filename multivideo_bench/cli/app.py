@@ -33,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, OSError) as error:
         print(f"error: {plain(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("error: out of memory; check the input files' sizes, or ask for more.", file=sys.stderr)
+        sys.exit(2)
     finally:
         logger.removeHandler(handler)
 

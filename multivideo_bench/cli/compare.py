@@ -14,6 +14,6 @@ def command(rows: Rows, runs: RunArguments, grading: Grading, results: Results) 
 
     Example: multivideo-bench compare demo before.jsonl after=part1.jsonl,part2.jsonl
     """
-    results.check(files_in(runs))
+    results.check(grading.inputs(rows, files_in(runs)))
     result = compare(repeated_runs(rows, grading, runs))
     results.show(result.to_dict(), compare_tables(result), paper_compare_table(result, rows.benchmark))

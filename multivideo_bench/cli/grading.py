@@ -9,7 +9,9 @@ from typer import Option
 
 from multivideo_bench.cli.options import Rows
 from multivideo_bench.reports.graded import GradedRun, grade_run
+from multivideo_bench.runs.judging.verdicts import verdict_files
 from multivideo_bench.runs.reading import read_run
+from multivideo_bench.runs.results.recognising import Part
 
 Match = Annotated[
     str, Option(metavar="id|text", help="Join responses to rows by id, or by video, question and options.")
@@ -40,7 +42,16 @@ class Grading:
     ] = None
     verdicts: Verdicts = None
 
-    def grade(self, rows: Rows, files: Sequence[Path]) -> GradedRun:
+    def inputs(self, rows: Rows, files: Sequence[Path]) -> list[Path]:
+        """Every file that grading reads, so that no output replaces one."""
+        others = (rows.location.local_annotations(), rows.benchmark.script)
+        return [
+            *files,
+            *verdict_files([path for path in files if path.name], self.verdicts),
+            *filter(None, others),
+        ]
+
+    def grade(self, rows: Rows, files: Sequence[Path], parts: Sequence[Part] = ()) -> GradedRun:
         """Grade `files` as one run."""
         run = read_run(
             files,
@@ -50,6 +61,7 @@ class Grading:
             match=self.match,
             judge=self.judge,
             verdicts=self.verdicts,
+            parts=parts,
         )
         graded = grade_run(
             rows.benchmark,

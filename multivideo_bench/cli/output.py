@@ -17,11 +17,12 @@ def plain(text: str) -> str:
 
 def say(text: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    print(plain(text).encode(encoding, "replace").decode(encoding))
+    # Flushed here, a closed pipe ends the command quietly; at exit, Python would complain of it.
+    print(plain(text).encode(encoding, "replace").decode(encoding), flush=True)
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    say(json.dumps(value, indent=2, allow_nan=False))
 
 
 def print_table(table: Table) -> None:
@@ -40,10 +41,10 @@ def print_table(table: Table) -> None:
         grid.add_section()
     # In a file or a pipe no line is folded.
     width = None if sys.stdout.isatty() else 1000
-    console = rich.console.Console(markup=False, emoji=False, highlight=False, width=width)
+    console = rich.console.Console(markup=False, emoji=False, highlight=False, color_system=None, width=width)
     with console.capture() as drawn:
         console.print(grid)
     say(table.title)
-    sys.stdout.write(drawn.get().encode(console.encoding, "replace").decode(console.encoding))
+    say(drawn.get().removesuffix("\n"))
     for line in table.footer:
         say(line)

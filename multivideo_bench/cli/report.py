@@ -25,8 +25,7 @@ def command(
     """
     from multivideo_bench.reports.page.render import render_page
 
-    annotations = rows.location.local_annotations()
-    refuse_existing(out, overwrite, inputs=[*files_in(runs), *filter(None, [annotations])])
+    refuse_existing(out, overwrite, grading.inputs(rows, files_in(runs)))
     graded = graded_runs(rows, grading, runs)
     write_text(out, render_page(graded, rows.selected, rows.location, cache_dir))
     if as_json:

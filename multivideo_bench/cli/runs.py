@@ -13,7 +13,7 @@ from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import Rows
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.reports.graded import GradedRun, Repeats
-from multivideo_bench.runs.reading import models_in
+from multivideo_bench.runs.reading import models_in, parts_in
 
 RunArguments = Annotated[
     list[str],
@@ -100,14 +100,15 @@ def _group_names(group: Sequence[_Given]) -> tuple[str, ...]:
 def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_Given]:
     for argument in arguments:
         typed, files = _parse(argument)
-        models = [] if grading.model else models_in(files, rows.benchmark, rows.all)
+        parts = parts_in(files, rows.benchmark, rows.all)
+        models = [] if grading.model else models_in(parts)
         if len(models) > 1:
             for model in models:
                 name = f"{typed}: {model}" if typed else model
-                graded = replace(grading, model=model).grade(rows, files)
+                graded = replace(grading, model=model).grade(rows, files, parts)
                 yield _Given(graded, typed and name, (name, f"{model} ({files[0].stem})"))
         else:
-            graded = grading.grade(rows, files)
+            graded = grading.grade(rows, files, parts)
             names = (graded.run.name or files[0].stem, files[0].stem, str(files[0]))
             yield _Given(graded, typed, (typed,) if typed else names)
 

@@ -27,9 +27,10 @@ def command(
 
     Example: multivideo-bench score demo predictions.jsonl
     """
-    results.check(files)
+    inputs = grading.inputs(rows, files)
+    results.check(inputs)
     if details_file:
-        refuse_existing(details_file, results.overwrite, inputs=files)
+        refuse_existing(details_file, results.overwrite, inputs)
         if results.out and results.out.resolve() == details_file.resolve():
             raise InputError(f"{details_file}: is named by both --out and --details; give each its own file.")
     graded = grading.grade(rows, files)

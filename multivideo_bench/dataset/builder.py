@@ -7,7 +7,7 @@ from typing import Any
 
 import datasets
 
-from multivideo_bench.benchmark import find, names
+from multivideo_bench.benchmark import Benchmark, find, names
 from multivideo_bench.dataset.features import FEATURES
 from multivideo_bench.dataset.loading import read_questions
 from multivideo_bench.dataset.probing import with_video_facts
@@ -28,19 +28,31 @@ def load(
     download_videos: bool = False,
 ) -> datasets.Dataset:
     """A benchmark's `test` split, by its name or its loading script's path."""
-    rows = _rows(name, data_dir, video_dir, num_frames, download_videos)
-    return datasets.Dataset.from_list(rows, features=FEATURES, split=datasets.Split.TEST)
+    benchmark = find(name)
+    rows = _rows(benchmark, data_dir, video_dir, num_frames, download_videos)
+    return datasets.Dataset.from_list(rows, info=_info(benchmark), split=datasets.Split.TEST)
+
+
+def _info(benchmark: Benchmark) -> datasets.DatasetInfo:
+    return datasets.DatasetInfo(
+        description=benchmark.summary,
+        citation=benchmark.citation,
+        homepage=benchmark.homepage,
+        license=benchmark.licence.terms,
+        features=FEATURES,
+        config_name=benchmark.name,
+    )
 
 
 def _rows(
-    name: StrPath,
+    benchmark: Benchmark,
     data_dir: StrPath | None = None,
     video_dir: StrPath | None = None,
     num_frames: int | None = None,
     download_videos: bool = False,
 ) -> list[dict[str, Any]]:
-    location = Location(find(name), data_dir, video_dir)
-    protocol = location.benchmark.frames.overridden(num_frames=num_frames)
+    location = Location(benchmark, data_dir, video_dir)
+    protocol = benchmark.frames.overridden(num_frames=num_frames)
     if download_videos:
         from multivideo_bench.dataset.download import download_missing
 
@@ -54,17 +66,18 @@ class MultivideoBench(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     def __init__(self, *, config_name: StrPath | None = None, **arguments: Any) -> None:
         if config_name is None:
             raise InputError(f'name a benchmark after "multivideo_bench": one of {", ".join(names())}.')
+        benchmark = find(config_name)
+        self._declared = _info(benchmark)
         self._rows = _rows(
-            config_name, **{key: arguments.pop(key) for key in _LOAD_ARGUMENTS if key in arguments}
+            benchmark, **{key: arguments.pop(key) for key in _LOAD_ARGUMENTS if key in arguments}
         )
-        name = self._rows[0]["benchmark"]
         # With no list to check against, `datasets` accepts the name of a user's script too.
         self.BUILDER_CONFIGS: list[datasets.BuilderConfig] = []
         arguments["hash"] = hashlib.sha256(json.dumps([__version__, self._rows]).encode()).hexdigest()[:16]
-        super().__init__(config_name=name, **arguments)
+        super().__init__(config_name=benchmark.name, **arguments)
 
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(features=FEATURES)
+        return self._declared
 
     def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
         return [datasets.SplitGenerator(datasets.Split.TEST)]

@@ -10,6 +10,8 @@ from typing import Any
 
 import wrapt
 
+from multivideo_bench.errors import InputError
+
 _NAME = "multivideo_bench"
 
 
@@ -34,6 +36,10 @@ def _factory(
 
     from multivideo_bench.benchmark import names
 
+    if ignored := [name for name in ("data_files", "revision") if kwargs.get(name) is not None]:
+        raise InputError(
+            f"{ignored[0]}= does not apply here; pass the annotation file or its folder as data_dir."
+        )
     return DatasetModule(
         module_path="multivideo_bench.dataset.builder",
         hash="",

@@ -9,6 +9,7 @@ from multivideo_bench.dataset.checks import check
 from multivideo_bench.dataset.flags import with_flags
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError
+from multivideo_bench.records import fold
 from multivideo_bench.schema import Question
 
 
@@ -31,13 +32,16 @@ def video_paths(questions: Iterable[Question]) -> list[str]:
 def _completed(benchmark: Benchmark, questions: Iterable[Question]) -> Iterator[Question]:
     """Fill in what a script's reader need not repeat on each row."""
     turns: Counter[str | None] = Counter()
+    spellings = {fold(task): task for task in benchmark.tasks}  # or "Counting " would be a task of its own
     for question in questions:
+        task = question.task and spellings.setdefault(fold(question.task), question.task.strip())
         turns[question.dialogue_id] += 1
         counted = None if question.dialogue_id is None else turns[question.dialogue_id]
         yield replace(
             question,
             benchmark=benchmark.name,
-            group=question.group or benchmark.tasks.get(question.task or ""),
+            task=task or None,
+            group=question.group or benchmark.tasks.get(task or ""),
             turn=counted if question.turn is None else question.turn,
             accepted_answers=() if question.kind == "choice" else question.references,
         )

@@ -35,6 +35,10 @@ def with_video_facts(
     cache_dir: StrPath | None = None,
 ) -> list[Question]:
     probed = probe_videos(questions, location, cache_dir)
+    if location.video_dir and not any(probed.values()):
+        _logger.warning(
+            "%s holds none of the videos, such as %s.", location.video_dir, next(iter(probed), "")
+        )
     unreadable = {path: str(result) for path, result in probed.items() if isinstance(result, InputError)}
     if unreadable:
         _logger.warning("videos that cannot be read have no timestamps: %s", some(unreadable.values(), 3))

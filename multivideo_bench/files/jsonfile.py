@@ -1,17 +1,16 @@
 """JSON and JSON Lines, told apart by content, since benchmarks' authors name both `.json`."""
 
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.files.reading import opened
-from multivideo_bench.limits import MAX_LINE_CHARS, MAX_NESTING
+from multivideo_bench.files.reading import check_rows, opened, read_bytes
+from multivideo_bench.files.tables import TABLE_SUFFIXES
+from multivideo_bench.limits import MAX_NESTING
 from multivideo_bench.records import Record
 
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")  # joined files carry a byte-order mark each
@@ -23,8 +22,11 @@ _CUT_SHORT = (
 def read_records(path: Path) -> list[Record]:
     """The objects of a JSON Lines file or of a JSON list. A lone object is one record."""
     records: list[Record] = []
-    for line, value in _values(path, _text(path)):
+    text = _text(path)
+    check_rows(path, text.count("\n{"))
+    for line, value in _values(path, text):
         if isinstance(value, list):
+            check_rows(path, len(records) + len(value))
             records.extend(Record(item, f"{path} item {number}") for number, item in enumerate(value, 1))
         else:
             records.append(Record(value, f"{path} line {line}"))
@@ -32,9 +34,11 @@ def read_records(path: Path) -> list[Record]:
 
 
 def looks_like_json(path: Path) -> bool:
-    """By its name, or else by its first character. A pipe, which cannot be read twice, is taken for JSON."""
-    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or not path.is_file():
+    """By its name, or else by its first character. A pipe cannot be read twice, so only its name counts."""
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return True
+    if not path.is_file():
+        return path.suffix.lower() not in TABLE_SUFFIXES
     with opened(path) as file:
         start = file.read(4096)
     text = start.decode(json.detect_encoding(start), "ignore")
@@ -58,21 +62,14 @@ def check_format(record: Record, newest: int) -> None:
 
 
 def _text(path: Path) -> str:
-    lines: list[str] = []
-    with opened(path) as file, io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4])) as text:
-        try:
-            for line in iter(partial(text.readline, MAX_LINE_CHARS + 1), ""):
-                if len(line) > MAX_LINE_CHARS:
-                    raise InputError(
-                        f"{path} line {len(lines) + 1}: longer than the limit of {MAX_LINE_CHARS:,} "
-                        "characters; write one record per line."
-                    )
-                lines.append(line)
-        except UnicodeError as error:
-            if "unexpected end of data" in str(error):
-                raise InputError(f"{path} line {len(lines) + 1}: not valid JSON; {_CUT_SHORT}.") from error
-            raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8 JSON.") from error
-    return "".join(lines)
+    data = read_bytes(path)
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        place = f"{path} line {data.count(0x0A, 0, error.start) + 1}"
+        if error.reason == "unexpected end of data":
+            raise InputError(f"{place}: not valid JSON; {_CUT_SHORT}.") from error
+        raise InputError(f"{place}: is not UTF-8 text; save it as UTF-8 JSON.") from error
 
 
 def _values(place: Path | str, text: str) -> Iterator[tuple[int, Any]]:

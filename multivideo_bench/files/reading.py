@@ -1,14 +1,15 @@
-"""Opening a user's file: the size limit, and system errors as messages."""
+"""Opening a user's file: the size limits, and system errors as messages."""
 
 import io
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from multivideo_bench.errors import InputError
-from multivideo_bench.limits import MAX_FILE_BYTES
+from multivideo_bench.limits import MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_TABLE_ROWS
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
 _logger = logging.getLogger(__name__)
@@ -24,12 +25,26 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}); check the path.") from error
 
 
+def read_bytes(path: Path) -> bytes:
+    """A text file, read line by line so that a pipe, which states no size, meets the limits too."""
+    data = io.BytesIO()
+    with opened(path) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), b""), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(
+                    f"{path} line {number}: longer than the limit of {MAX_LINE_BYTES // 2**20} MiB; "
+                    "write one record per line."
+                )
+            data.write(line)
+            check_size(path, data.tell())
+    return data.getvalue()
+
+
 def read_text(path: Path) -> str:
     """A text file in any encoding that spreadsheets and editors save."""
     from charset_normalizer import from_bytes
 
-    with opened(path) as file:
-        matches = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     # Matches are ranked by how much they look like prose, but what decodes as UTF-8 is UTF-8.
     match = min(matches, key=lambda found: "utf_8" not in found.could_be_from_charset, default=None)
     if match is None:
@@ -39,10 +54,15 @@ def read_text(path: Path) -> str:
     return str(match)
 
 
-def check_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
     """Also for the unpacked size of a compressed file."""
-    if size > MAX_FILE_BYTES:
+    if size > limit:
         raise InputError(
-            f"{path}: holds {size / 2**20:,.0f} MiB, past the limit of {MAX_FILE_BYTES // 2**20:,} MiB; "
+            f"{path}: holds {size / 2**20:,.0f} MiB, past the limit of {limit // 2**20:,} MiB; "
             "check that it is the right file, or split it."
         )
+
+
+def check_rows(path: Path, count: int) -> None:
+    if count > MAX_TABLE_ROWS:
+        raise InputError(f"{path}: past the limit of {MAX_TABLE_ROWS:,} rows; split the file.")

@@ -12,8 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from multivideo_bench.errors import InputError, import_extra, quoted
-from multivideo_bench.files.reading import check_size, opened, read_text
-from multivideo_bench.limits import MAX_COLUMNS, MAX_LINE_CHARS, MAX_TABLE_ROWS
+from multivideo_bench.files.reading import check_rows, check_size, opened, read_text
+from multivideo_bench.limits import (
+    MAX_COLUMNS,
+    MAX_LINE_BYTES,
+    MAX_TABLE_ROWS,
+    MAX_WORKBOOK_BYTES,
+    MAX_WORKBOOK_CELLS,
+)
 from multivideo_bench.records import Record, fold
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet")
@@ -35,7 +41,7 @@ def read_table(path: Path, required: Required) -> list[Record]:
 
     Cells of a CSV stay text, and an empty cell is "" in every format but Parquet.
     """
-    suffix = path.suffix.lower()
+    suffix = _true_suffix(path)
     if suffix == ".parquet":
         return _parquet(path, required)
     tables = (
@@ -61,6 +67,15 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell == _guard(cell[1:]) else cell
 
 
+def _true_suffix(path: Path) -> str:
+    """A workbook or a Parquet file is known by its first bytes, whatever it is called."""
+    start = b""
+    if path.is_file():
+        with opened(path) as file:
+            start = file.read(4)
+    return {b"PK\x03\x04": ".xlsx", b"PAR1": ".parquet"}.get(start, path.suffix.lower())
+
+
 def _guard(cell: object) -> object:
     risky = isinstance(cell, str) and cell.lstrip("' \t\r\n").startswith(_FORMULA_STARTS)
     return f"'{cell}" if risky else cell
@@ -75,7 +90,7 @@ def _find_header(place: str, lines: Iterator[Line], required: Required) -> list[
 
 
 def _is_header(cells: Iterable[object], required: Required) -> bool:
-    names = {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 100}
+    names = {fold(cell) for cell in islice(cells, MAX_COLUMNS) if isinstance(cell, str) and len(cell) < 100}
     return all(names.intersection(map(fold, group)) for group in required)
 
 
@@ -98,7 +113,6 @@ def _header(place: str, cells: Sequence[object]) -> list[str]:
 
 def _records(place: str, names: list[str], lines: Iterator[Line]) -> Iterator[Record]:
     for number, cells in lines:
-        _check_rows(f"{place} {number}", number)
         texts = [str(cell).strip() for cell in cells]
         if not any(texts) or texts == names:  # joined files repeat their header
             continue
@@ -112,26 +126,26 @@ def _records(place: str, names: list[str], lines: Iterator[Line]) -> Iterator[Re
         yield Record(fields, f"{place} {number}")
 
 
-def _check_rows(place: Path | str, count: int) -> None:
-    if count > MAX_TABLE_ROWS:
-        raise InputError(f"{place}: past the limit of {MAX_TABLE_ROWS:,} rows; split the table.")
-
-
 def _delimited(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
     """The file as each separator splits it: the right one is that under which the header appears."""
     text = read_text(path)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     for delimiter in ",\t;|":
         yield f"{path} row", _split(path, text, delimiter)
 
 
 def _split(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    lines = io.StringIO(text, newline=None)
-    # Without `strict`, one unclosed quote would swallow the rows after it in silence.
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    def rows() -> Iterator[list[str]]:
+        lines = io.StringIO(text, newline=None)
+        # Without `strict`, one unclosed quote would swallow the rows after it in silence.
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
     number = 0
     try:
-        for number, cells in enumerate(reader, 1):
+        for number, cells in enumerate(rows(), 1):
+            # This far down the separator is the right one, and counting is far cheaper than keeping.
+            if number == _HEADER_WITHIN + 1 and text.count("\n") > MAX_TABLE_ROWS:
+                check_rows(path, sum(1 for _ in rows()))
             yield number, cells
     except csv.Error as error:
         raise _Malformed(
@@ -148,10 +162,11 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
     openpyxl = import_extra("openpyxl", "xlsx")
     with opened(path) as file:
         try:
-            check_size(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
-            typed = computed = _cells(openpyxl.load_workbook(file, read_only=True))
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            check_size(path, unpacked, MAX_WORKBOOK_BYTES)
+            typed = computed = _cells(path, openpyxl.load_workbook(file, read_only=True))
             if any(_is_formula(cell) for rows in typed.values() for row in rows for cell in row):
-                computed = _cells(openpyxl.load_workbook(file, read_only=True, data_only=True))
+                computed = _cells(path, openpyxl.load_workbook(file, read_only=True, data_only=True))
         except InputError:
             raise
         except _DAMAGED_WORKBOOK as error:
@@ -161,11 +176,20 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Line]]]:
         yield f"{path} sheet {quoted(title)} row", enumerate(cells, 1)
 
 
-def _cells(workbook: Any) -> dict[str, list[Sequence[object]]]:
-    sheets = {}
+def _cells(path: Path, workbook: Any) -> dict[str, list[Sequence[object]]]:
+    sheets: dict[str, list[Sequence[object]]] = {}
+    count = 0
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # some writers state a wrong size, which would cut rows off
-        sheets[sheet.title] = list(islice(sheet.iter_rows(values_only=True), MAX_TABLE_ROWS + 1))
+        rows = sheets[sheet.title] = []
+        for row in sheet.iter_rows(values_only=True):
+            rows.append(row)
+            check_rows(path, len(rows))
+            if (count := count + len(row)) > MAX_WORKBOOK_CELLS:
+                raise InputError(
+                    f"{path}: past the limit of {MAX_WORKBOOK_CELLS:,} cells, with the empty ones; "
+                    "copy the table into a new workbook, or save it as CSV."
+                )
     return sheets
 
 
@@ -190,11 +214,15 @@ def _parquet(path: Path, required: Required) -> list[Record]:
         try:
             table = pyarrow.parquet.ParquetFile(file)
             facts = table.metadata
-            _check_rows(path, facts.num_rows)
+            check_rows(path, facts.num_rows)
             check_size(path, sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups)))
             if not _is_header(table.schema_arrow.names, required):
                 raise _no_header(path, required)
-            rows = table.read(use_threads=False).to_pylist()
+            rows, size = [], 0
+            for batch in table.iter_batches(64, use_threads=False):
+                # A text that is repeated is stored once, so the file's own sizes say too little.
+                rows += (found := batch.to_pylist())
+                check_size(path, size := size + len(repr(found)))
         except (pyarrow.ArrowException, OSError, UnicodeError, OverflowError) as error:
             raise InputError(f"{path}: is not a whole Parquet file; write or download it again.") from error
     return [Record(row, f"{path} row {number}") for number, row in enumerate(rows, 1)]

@@ -12,7 +12,7 @@ from multivideo_bench.errors import InputError
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    scratch = path.parent / f".{uuid.uuid4().hex}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
@@ -27,7 +27,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
+    with atomic(Path(os.path.realpath(path))) as scratch:  # a link stays a link
         scratch.write_text(text, encoding="utf-8", errors="replace", newline="")
 
 
@@ -35,6 +35,8 @@ def refuse_existing(path: Path, overwrite: bool, inputs: Iterable[Path] = ()) ->
     """Call before the work whose result goes to `path`. One of the work's `inputs` is never replaced."""
     if path.exists() and any(given.exists() and given.samefile(path) for given in inputs):
         raise InputError(f"{path}: is also an input; choose another name for the output.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a folder, a pipe or a device; name a file to write.")
     if path.exists() and not overwrite:
         raise InputError(f"{path}: already exists; choose another name, or pass --overwrite.")
 

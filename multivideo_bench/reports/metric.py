@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,8 +15,8 @@ from multivideo_bench.files.paths import StrPath
 from multivideo_bench.records import Record, as_id
 from multivideo_bench.reports.graded import grade_in_order
 from multivideo_bench.reports.score import summarise
-from multivideo_bench.schema import LETTERS, Question, as_question
-from multivideo_bench.scoring.predictions import Prediction, Run
+from multivideo_bench.schema import LETTERS, Question, as_question, listed_rows
+from multivideo_bench.scoring.predictions import Prediction, Run, as_response
 
 _ANY_OPTIONS = ("",) * len(LETTERS)
 _logger = logging.getLogger(__name__)
@@ -46,17 +45,31 @@ class RowMetric(evaluate.Metric):  # type: ignore[misc]
             raise InputError("there is nothing to score; pass references=, or call add or add_batch first.")
         return super().compute(predictions=predictions, references=references, **arguments)
 
-    def add(self, *, prediction: Any = None, reference: Any = None) -> None:
-        """Add one response (None if it is missing) and its row."""
-        self.add_batch(predictions=[prediction], references=[reference])
+    def add(
+        self,
+        *,
+        prediction: Any = None,
+        reference: Any = None,
+        predictions: Any = None,
+        references: Any = None,
+    ) -> None:
+        """Add one response (None if it is missing) and its row. `evaluate` allows the plural names too."""
+        self.add_batch(
+            predictions=[predictions if prediction is None else prediction],
+            references=[references if reference is None else reference],
+        )
 
     def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
         """Add responses and their rows, in the same order."""
-        rows = [_row_text(row, position) for position, row in enumerate(_listed("references", references))]
+        rows = [_row_text(row, position) for position, row in enumerate(listed_rows(references))]
         if not self.takes_predictions:
             super().add_batch(references=rows)
             return
-        responses = list(map(_response_text, _listed("predictions", predictions)))
+        if isinstance(predictions, str | Mapping) or not isinstance(predictions, Iterable):
+            raise InputError(
+                f"predictions is of type {type(predictions).__name__}; pass a list with one item per row."
+            )
+        responses = [json.dumps(as_response(response)) for response in predictions]
         if len(responses) != len(rows):
             raise InputError(
                 f"got {len(responses):,} predictions for {len(rows):,} references; use None for a gap."
@@ -89,7 +102,7 @@ def scored(
     ids = {question.id for question in questions}
     if len(ids) < len(questions):
         _logger.warning("%d of the rows repeat an id, and each is scored.", len(questions) - len(ids))
-    given = _verdicts(verdicts or {}, ids)
+    given = {} if verdicts is None else _verdicts(verdicts, ids)
     responses = [
         Prediction(json.loads(text), correct=given.get(question.id))
         for text, question in zip(predictions, questions, strict=True)
@@ -104,6 +117,10 @@ def scored(
 
 
 def _verdicts(verdicts: Mapping[Any, Any], ids: set[str]) -> dict[str, bool | None]:
+    if not hasattr(verdicts, "items"):
+        raise InputError(
+            f"verdicts is of type {type(verdicts).__name__}; pass a dict from id to True or False."
+        )
     given = {
         as_id(key): Record({"verdict": value}, f"verdicts[{key!r}]").truth("verdict")
         for key, value in verdicts.items()
@@ -115,30 +132,13 @@ def _verdicts(verdicts: Mapping[Any, Any], ids: set[str]) -> dict[str, bool | No
     return given
 
 
-def _listed(name: str, values: Any) -> list[Any]:
-    if name == "references" and isinstance(values, Mapping) and "answer" in values:
-        # A slice of a split, as `split[:8]` and `split.iter(8)` give it, is a dict of columns.
-        return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
-    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
-        raise InputError(f"{name} is of type {type(values).__name__}; pass a list with one item per row.")
-    return list(values)
-
-
-def _response_text(response: object) -> str:
-    if response is None or (isinstance(response, float) and math.isnan(response)):
-        return "null"
-    if not isinstance(response, str):
-        raise InputError(
-            f"the prediction {quoted(response)} is not text; pass the model's response, or None."
-        )
-    return json.dumps(response)
-
-
 def _row_text(row: Any, position: int) -> str:
     """Check a row now, while the caller can still see which it was, and keep only our columns."""
-    record = Record(
-        {"answer": row, "kind": "choice"} if isinstance(row, str) else row, f"reference {position}"
-    )
+    if isinstance(row, str):
+        row = (
+            {"answer": row} if row.strip().casefold() in ("yes", "no") else {"answer": row, "kind": "choice"}
+        )
+    record = Record(row, f"reference {position}")
     lettered = record.get("kind") == "choice" or (
         record.get("kind") is None and record.get("answer") in LETTERS
     )

@@ -1,12 +1,14 @@
 """One run's scores."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from multivideo_bench.benchmark import benchmark_of
+from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, response_faults
 from multivideo_bench.reports.graded import GradedRun, credit, grade_run
@@ -90,12 +92,17 @@ def score(
     They are kept in `verdicts`, by default beside the first file.
     """
     questions = as_questions(rows)
+    for name, count in Counter(question.id for question in questions).most_common(1):
+        if count > 1:
+            raise InputError(
+                f"{count} rows have the id {quoted(name)}, by which responses are joined; keep one."
+            )
     rules = benchmark_of(questions, benchmark)
     store = None if verdicts is None else Path(verdicts)
     if isinstance(predictions, Mapping):
         paths, run = [], run_from_mapping(predictions, questions)
     else:
-        paths = list(map(Path, [predictions] if isinstance(predictions, str | os.PathLike) else predictions))
+        paths = _paths(predictions)
         run = read_run(paths, rules, questions, model=model, match=match, judge=NO_JUDGE)
     run = judged(run, judge, rules, questions, paths, store)
     return summarise(
@@ -156,6 +163,21 @@ def details(graded: GradedRun) -> Iterator[dict[str, Any]]:
             "official_extracted": official.answer,
             "official_correct": official.correct,
         }
+
+
+def _paths(given: object) -> list[Path]:
+    """A list in which nothing is a file holds responses, which say nothing about their rows."""
+    if isinstance(given, str | os.PathLike):
+        return [Path(given).expanduser()]
+    items = list(given) if isinstance(given, Iterable) else [given]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        paths = list(map(os.path.expanduser, items))
+        if any(map(os.path.exists, paths)):
+            return list(map(Path, paths))
+    raise InputError(
+        f"the predictions {quoted(items)} are neither files that exist nor responses by id; "
+        'pass a path, or a dict such as dict(zip(rows["id"], responses)).'
+    )
 
 
 def _with_flagged(graded: GradedRun) -> dict[str, Any]:

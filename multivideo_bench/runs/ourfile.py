@@ -10,7 +10,22 @@ from multivideo_bench.scoring.predictions import Entry, Prediction, rotation_of
 
 FORMAT = 1
 
-_NO_ERROR = ("", "0", "0.0", "false", "none", "null", "nan")  # as tables spell it
+_NO_ERROR = (
+    "",
+    "0",
+    "0.0",
+    "false",
+    "none",
+    "null",
+    "nan",
+    "na",
+    "n/a",
+    "<na>",
+    "_",
+    "no",
+    "{}",
+    "[]",
+)  # as tables spell it
 _TOKEN_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
 
 

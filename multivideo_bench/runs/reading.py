@@ -26,9 +26,13 @@ def read_run(
     match: str = "id",
     judge: str | None = None,
     verdicts: Path | None = None,
+    parts: Sequence[Part] = (),
 ) -> Run:
-    """Read files as one run, with its stored verdicts. `questions` are all the rows that they may answer."""
-    parts, model = _of_one_model(_parts(paths, benchmark, questions), model)
+    """Read files as one run, with its stored verdicts. `questions` are all the rows that they may answer.
+
+    Give `parts` if `parts_in` has read the files already: a pipe cannot be read twice.
+    """
+    parts, model = _of_one_model(parts or parts_in(paths, benchmark, questions), model)
     header, notes = _agreed_header(parts)
     joined = join([part.entries for part in parts], questions, match)
     run = _run(joined, questions)
@@ -44,12 +48,8 @@ def read_run(
 
 
 def run_from_mapping(responses: Mapping[object, object], questions: Sequence[Question]) -> Run:
-    return _run(join([list(read_columns(keyed_by_id(responses, "predictions")))], questions), questions)
-
-
-def models_in(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[str]:
-    """The models that the files name, in order. With several, read each by `read_run(..., model=name)`."""
-    return _models(_parts(paths, benchmark, questions))
+    entries = read_columns(keyed_by_id(responses, "predictions"), {question.id for question in questions})
+    return _run(join([list(entries)], questions), questions)
 
 
 def _run(joined: Joined, questions: Sequence[Question]) -> Run:
@@ -64,7 +64,7 @@ def _run(joined: Joined, questions: Sequence[Question]) -> Run:
     return Run(predictions, judge="+".join(sorted(judges)) or None, notes=tuple(joined.notes))
 
 
-def _parts(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[Part]:
+def parts_in(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[Part]:
     parts = [part for path in paths for part in read_parts(path, benchmark, questions)]
     if not any(part.entries for part in parts):
         raise InputError(
@@ -82,7 +82,8 @@ def _parts(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Ques
     return parts
 
 
-def _models(parts: Sequence[Part]) -> list[str]:
+def models_in(parts: Sequence[Part]) -> list[str]:
+    """The models that the files name, in order. With several, read each by `read_run(..., model=name)`."""
     named = (entry.model or _header_model(part) for part in parts for entry in part.entries)
     return list(dict.fromkeys(filter(None, named)))
 
@@ -91,9 +92,9 @@ def _header_model(part: Part) -> str | None:
     return part.header.model if part.header else None
 
 
-def _of_one_model(parts: list[Part], wanted: str | None) -> tuple[list[Part], str | None]:
+def _of_one_model(parts: Sequence[Part], wanted: str | None) -> tuple[Sequence[Part], str | None]:
     """Records that name no model, such as a provider's errors, stay with whichever is taken."""
-    models = _models(parts)
+    models = models_in(parts)
     if wanted and models and wanted not in (*models, *map(_header_model, parts)):
         raise unknown("model", wanted, models)
     if len(models) < 2:

@@ -15,7 +15,7 @@ from multivideo_bench.scoring.extraction import (
     final_answer,
     normalise,
 )
-from multivideo_bench.scoring.predictions import Prediction
+from multivideo_bench.scoring.predictions import Prediction, as_response
 
 Reason = Literal["right", "wrong", "refusal", "unreadable", "error", "missing", "ungraded"]
 Span = tuple[int, int]
@@ -75,11 +75,13 @@ def letter_rule(read: Callable[[str], str | None]) -> Rule:
 
 def grade(response: str | None, row: Row) -> Grade:
     """Grade one response against one row by the robust rule. Pure and quick, for reward functions."""
-    if not isinstance(response, str | None):
-        raise InputError(f"the response is of type {type(response).__name__}; pass the model's text.")
+    if not hasattr(row, "get"):
+        raise InputError(
+            f"the row is of type {type(row).__name__}; pass one row, with its choices and answer."
+        )
     needed = {name: row[name] for name in _GRADED_FIELDS if name in row}
-    question = Question.from_record(Record(needed, "row"), default_id=str(row.get("id")))
-    return grade_prediction(Prediction(response), question)
+    question = Question.from_record(Record(needed, "row"), default_id=str(row.get("id", "")))
+    return grade_prediction(Prediction(as_response(response)), question)
 
 
 def grade_prediction(

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from multivideo_bench.records import as_id
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.records import as_id, is_absent
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,12 @@ class Run:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     judge: str | None = None
     notes: tuple[str, ...] = ()
+
+
+def as_response(value: object) -> str | None:
+    if not isinstance(value, str) and not is_absent(value):
+        raise InputError(f"the prediction {quoted(value)} is not text; pass the model's text, or None.")
+    return value if isinstance(value, str) else None
 
 
 def rotation_of(settings: Mapping[str, Any]) -> int:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from datasets import load_dataset
 
 import multivideo_bench as mvb
 from tests.support.upstream import dialogue_file, lay_out, mvu_file, mvu_row, perception_row, turn
@@ -120,3 +121,21 @@ DISAGREEING = {"depends_on": ["T1"], "dep_type": {}}
 def test_a_broken_file_is_refused_with_its_place(tmp_path, name, files, message):
     with pytest.raises(mvb.InputError, match=message):
         mvb.load(name, lay_out(tmp_path, files))
+
+
+def test_a_task_in_another_letter_case_or_with_stray_spaces_is_the_same_task(tmp_path):
+    rows = mvb.load("mvu_eval", lay_out(tmp_path, mvu_file(mvu_row(task=" COUNTING "), mvu_row())))
+    assert [(row["task"], row["group"]) for row in rows] == [("Counting", "perception")] * 2
+
+
+def test_a_split_says_whom_to_cite_and_warns_of_a_video_folder_without_its_videos(tmp_path, caplog):
+    split = mvb.load("mvu_eval", lay_out(tmp_path, mvu_file(mvu_row())), video_dir=tmp_path / "vidoes")
+    assert "vidoes holds none of the videos, such as a.mp4" in caplog.text
+    assert "2511.07250" in split.info.citation
+
+
+@pytest.mark.parametrize("argument", ["data_files", "revision"])
+def test_an_argument_that_would_be_ignored_is_refused(tmp_path, argument):
+    folder = str(lay_out(tmp_path, mvu_file(mvu_row())))
+    with pytest.raises(mvb.InputError, match=f"{argument}= does not apply"):
+        load_dataset("multivideo_bench", "mvu_eval", data_dir=folder, **{argument: "other"})

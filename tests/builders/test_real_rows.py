@@ -29,9 +29,14 @@ def test_mvu_eval_has_the_papers_counts_and_its_odd_rows_are_flagged(shared):
     assert (sum(len(row.videos) for row in rows), len(video_paths(rows))) == (8595, 4873)
     assert Counter(row.group for row in rows) == {"perception": 667, "reasoning": 1157}
     assert Counter(f"{row.task} {row.subtask}" for row in rows if row.subtask) == {
-        "Comparison Replacement": 40, "Comparison Removal": 24, "Comparison Addition": 40,
-        "TR Ordering": 152, "TR Grounding": 164, "TR Caption Filling": 27,
-        "Comparison Others": 31, "TR Others": 30,
+        "Comparison Replacement": 40,
+        "Comparison Removal": 24,
+        "Comparison Addition": 40,
+        "TR Ordering": 152,
+        "TR Grounding": 164,
+        "TR Caption Filling": 27,
+        "Comparison Others": 31,
+        "TR Others": 30,
     }
     assert flagged(rows) == {
         "repeated_options": [348, 351, 358, 371, 775, 799, 1022, 1030, 1060, 1138, 1155, 1161, 1167],

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from multivideo_bench.errors import InputError
 from multivideo_bench.files.reading import read_text
 
 
@@ -25,3 +28,8 @@ def test_a_spreadsheets_code_page_is_read_with_a_warning(tmp_path, caplog, text,
     (tmp_path / "file").write_bytes(text.encode(encoding))
     assert read_text(tmp_path / "file") == text
     assert "save it as UTF-8" in caplog.text
+
+
+def test_a_line_past_the_limit_is_refused_also_from_a_device_that_never_ends():
+    with pytest.raises(InputError, match="line 1: longer than the limit of 64 MiB"):
+        read_text(Path("/dev/zero"))

@@ -2,6 +2,7 @@ import doctest
 from pathlib import Path
 
 import evaluate
+import pandas
 import pytest
 
 import multivideo_bench as mvb
@@ -71,6 +72,7 @@ def test_two_scorers_at_once_share_nothing(split):
         ("AB", ["A", "B"], "predictions is of type str"),
         ([1], ["B"], "is not text"),
         (["A"], ["Blue"], "not one of the options' letters"),
+        (["A"], {"answer": "A", "task": None}, "expected rows, found a dict"),
         ([], [], "nothing to score"),
         (None, None, "nothing to score"),
     ],
@@ -112,3 +114,46 @@ def test_the_baseline_needs_only_references_but_needs_their_options(split):
 def test_a_mistyped_metric_gets_a_suggestion():
     with pytest.raises(mvb.InputError, match='Did you mean "multiple_choice"'):
         mvb.metric_path("multiple-choice")
+
+
+@pytest.mark.parametrize(
+    "shaped",
+    [
+        lambda split: split.to_pandas(),
+        lambda split: split.to_pandas().convert_dtypes(),
+        lambda split: [row for _, row in split.to_pandas().iterrows()],
+        lambda split: split.with_format("pandas"),
+        lambda split: split.with_format("arrow"),
+        lambda split: split.with_format("numpy")[:],
+        lambda split: split.data.table,
+        lambda split: split.to_iterable_dataset(),
+    ],
+)
+def test_rows_score_alike_in_every_shape_that_datasets_gives(split, shaped):
+    result = metric("multiple_choice").compute(
+        predictions=pandas.Series(RESPONSES, dtype="string"), references=shaped(split)
+    )
+    report = mvb.score(dict(zip("0123", [pandas.NA, *RESPONSES[1:]], strict=True)), shaped(split))
+    assert (result["accuracy"], result["counts"]["missing"]) == (75, 1)
+    assert (report.counts, report.signature) == (result["counts"], result["signature"])
+
+
+def test_add_takes_the_plural_names_that_evaluate_documents_and_combine_uses(split):
+    both = evaluate.combine([metric("multiple_choice"), metric("dependency_chain")], force_prefix=True)
+    for response, row in zip(RESPONSES, split, strict=True):
+        both.add(prediction=response, reference=row)
+    result = both.compute()
+    assert (result["multiple_choice_accuracy"], result["dependency_chain_turn_acc"]) == (75, 75)
+
+
+def test_a_column_of_letters_and_truth_words_serves_as_references():
+    result = metric("multiple_choice").compute(predictions=["B", "No.", "No."], references=["B", "No", "Yes"])
+    assert (result["counts"]["correct"], result["counts"]["wrong"]) == (2, 1)
+
+
+def test_score_refuses_what_it_could_join_to_the_wrong_rows(split):
+    for unkeyed in (RESPONSES, RESPONSES[1:], pandas.Series(RESPONSES[1:]), [{"id": "0", "response": "A"}]):
+        with pytest.raises(mvb.InputError, match=r"dict\(zip"):
+            mvb.score(unkeyed, split)
+    with pytest.raises(mvb.InputError, match='2 rows have the id "0"'):
+        mvb.score({"0": "A"}, [split[0], split[1] | {"id": "0"}])

@@ -67,5 +67,5 @@ def test_a_letter_given_to_rotated_options_is_mapped_back(rotation):
 
 
 def test_a_response_that_is_not_text_is_refused():
-    with pytest.raises(mvb.InputError, match="type list"):
+    with pytest.raises(mvb.InputError, match="is not text"):
         mvb.grade([{"role": "assistant", "content": "B"}], CHOICE)

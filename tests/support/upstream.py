@@ -37,3 +37,9 @@ def lay_out(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     return folder
+
+
+def cross_row(key, **changes):
+    videos = {"video_1": f"{key}/a.mp4", "video_2": f"{key}/b.mp4", "video_3": None, "video_4": None}
+    row = {"id": key, "task_type": "Joint-video Counting", **videos, "question": f"How many at stall {key}?"}
+    return row | {"options": ["A. 1.", "B. 2.", "C. 3."], "answer": "B"} | changes

@@ -32,17 +32,20 @@ _VIDEOS = ("video_paths", "videos", "video_path", "video", "video_name", "video_
 _MAYBE_GOLD = (*_GOLDS, "label")
 _LIST_CELL_CHARS = 100_000
 
-ID_NAMES = (*_IDS[0], *_IDS[1])
-TABLE_HEADER = (ID_NAMES, (*_RESPONSES[0], *_RESPONSES[1], *_MAYBE_GOLD))
+_ID_NAMES = (*_IDS[0], *_IDS[1])
+
+TABLE_HEADER = (_ID_NAMES, (*_RESPONSES[0], *_RESPONSES[1], *_MAYBE_GOLD))
 
 
 def has_id(record: Record) -> bool:
-    return any(name in record for name in ID_NAMES)
+    return any(name in record for name in _ID_NAMES)
 
 
-def read_columns(records: Sequence[Record]) -> Iterator[Entry]:
+def read_columns(records: Sequence[Record], known: Collection[str]) -> Iterator[Entry]:
     present = {fold(name) for record in records for name in record.fields}
     id_name = _column(records, present, _IDS, "id") or "id"
+    if id_name in _IDS[1] and 2 * len(records) > len(known):
+        _refuse_counter(records, id_name, known)
     response = _column(records, present, _RESPONSES, "response")
     if not response and (gold := next((name for name in _MAYBE_GOLD if name in present), None)):
         raise records[0].error(
@@ -65,13 +68,14 @@ def read_columns(records: Sequence[Record]) -> Iterator[Entry]:
 
 def keyed_by_id(responses: Mapping[Any, object], place: str) -> list[Record]:
     """An object from id to a response, or to a record that holds one, as records."""
-    return [
-        Record(
-            {**(value if isinstance(value, Mapping) else {"response": value}), "id": key},
-            f"{place} key {quoted(key)}",
+    records = []
+    for key, value in responses.items():
+        record = Record(
+            value if isinstance(value, Mapping) else {"response": value}, f"{place} key {quoted(key)}"
         )
-        for key, value in responses.items()
-    ]
+        own = any(name in record for name in _IDS[0])  # then the key may be a DataFrame's row number
+        records.append(record if own else Record({**record.fields, "id": key}, record.place))
+    return records
 
 
 def stated_videos(record: Record) -> tuple[str, ...] | None:
@@ -94,6 +98,20 @@ def _column(
                     "differ here; rename or remove the one that does not."
                 )
     return found[0] if found else None
+
+
+def _refuse_counter(records: Sequence[Record], id_name: str, known: Collection[str]) -> None:
+    """A column that only numbers the file's rows is no id if another column could be one."""
+    own = [as_id(record.get(id_name)) for record in records]
+    if own not in ([str(first + at) for at in range(len(own))] for first in (0, 1)):
+        return
+    for name in records[0].fields:
+        other = [as_id(record.get(name)) for record in records]
+        if other != own and 1 < len(set(other)) == len(other) and all(value in known for value in other):
+            raise records[0].error(
+                f'the id is ambiguous: "{id_name}" only counts the rows, and {quoted(name)} could hold ids '
+                'too; rename the one that does to "id".'
+            )
 
 
 def _scalar(record: Record, *names: str) -> str | None:

@@ -21,13 +21,12 @@ def confirm(pairs: Sequence[Pair], index: fit.RowIndex) -> list[str]:
     changed = {row.id: entry for entry, row in pairs if _changed(entry, row, index)}
     notes = _corrected_golds(pairs)
     if changed:
-        _logger.warning(
-            "%s: the wording of the question or its options differs from today's in %s (ids %s); "
-            "they are scored as today's rows.",
-            next(iter(changed.values())).place,
-            _counted(changed),
-            some(changed),
+        note = (
+            f"The wording of the question or its options differs from today's in {_counted(changed)} "
+            f"(ids {some(changed)}); they are scored as today's rows."
         )
+        _logger.warning("%s: %s", next(iter(changed.values())).place, note)
+        notes.append(note)
     return notes
 
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TypeVar
@@ -95,17 +95,39 @@ class RowIndex:
         if entry.fingerprint:
             return self._by_fingerprint.get(entry.fingerprint, [])
         if entry.prompt:
-            words = dict.fromkeys(tokens(entry.prompt).split())
-            near = [row for word in words for row in self._by_rarest_word.get(word, ())]
+            near = [
+                row for text in self._questions_in(tokens(entry.prompt)) for row in self._worded(())[text]
+            ]
         else:
-            if (names := _names(entry.videos or ())) not in self._by_wording:
-                among = self._by_videos.get(names, ()) if names else self.rows
-                self._by_wording[names] = _filed(among, lambda row: tokens(row.question))
-            near = self._by_wording[names].get(tokens(entry.question or ""), [])
+            near = self._worded(_names(entry.videos or ())).get(tokens(entry.question or ""), [])
         return [row for row in near if is_exact(entry, row)]
 
     def on_videos(self, entry: Entry) -> list[Question]:
         return [row for row in self._by_videos.get(_names(entry.videos or ()), ()) if same_videos(entry, row)]
+
+    def _worded(self, videos: tuple[str, ...]) -> dict[str, list[Question]]:
+        """The rows on these videos, or all rows, by their question."""
+        if videos not in self._by_wording:
+            among = self._by_videos.get(videos, ()) if videos else self.rows
+            self._by_wording[videos] = _filed(among, lambda row: tokens(row.question))
+        return self._by_wording[videos]
+
+    def _questions_in(self, prompt: str) -> Iterable[str]:
+        width, lengths = self._openings
+        starts = (word.start() for word in re.finditer(r" \S", prompt))
+        cuts = (
+            prompt[at : at + length] for at in starts for length in lengths.get(prompt[at : at + width], ())
+        )
+        return dict.fromkeys(filter(self._worded(()).__contains__, cuts))
+
+    @cached_property
+    def _openings(self) -> tuple[int, dict[str, set[int]]]:
+        """A width that every question has, and the lengths of the questions that open with each such text."""
+        texts = list(filter(str.strip, self._worded(())))
+        width, lengths = min(map(len, texts), default=0), defaultdict(set)
+        for text in texts:
+            lengths[text[:width]].add(len(text))
+        return width, lengths
 
     @cached_property
     def _by_fingerprint(self) -> dict[str, list[Question]]:
@@ -114,12 +136,6 @@ class RowIndex:
     @cached_property
     def _by_videos(self) -> dict[tuple[str, ...], list[Question]]:
         return _filed(self.rows, lambda row: _names(video.path for video in row.videos))
-
-    @cached_property
-    def _by_rarest_word(self) -> dict[str, list[Question]]:
-        words = {row.id: tokens(" ".join([row.question, *row.choices])).split() for row in self.rows}
-        counts = Counter(word for own in words.values() for word in set(own))
-        return _filed(self.rows, lambda row: min(words[row.id], key=counts.__getitem__, default=""))
 
 
 def _filed(rows: Iterable[Question], key: Callable[[Question], _Key]) -> dict[_Key, list[Question]]:

@@ -1,6 +1,6 @@
 """Telling result files apart by what they hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -69,32 +69,46 @@ def _part(
         return Part(place, header, list(read_samples(records, rows)))
     if header and "id" in first and "response" in first:
         return Part(place, header, list(map(read_entry, records)))
-    if inner := _unwrapped(place, records, rows):
+    known = {row.id for row in rows}
+    if inner := _unwrapped(place, records, known):
         return _part(place, header, inner, benchmark, rows)
     if has_id(first):
-        return Part(place, header, list(read_columns(records)))
+        return Part(place, header, list(read_columns(records, known)))
     raise first.error(
         f"is no result file that is known for {benchmark.name}: it has no id, and none of its keys "
         f'({some(list(map(str, first.fields)))}) is one; write lines like {{"id": "0", "response": "B"}}.'
     )
 
 
-def _unwrapped(place: str, records: Sequence[Record], rows: Sequence[Question]) -> list[Record]:
-    """The records inside an object: by id, column by column as pandas saves them, or in one list."""
-    first = records[0]
+def _unwrapped(place: str, records: Sequence[Record], known: Collection[str]) -> list[Record]:
+    """The records inside an object: by id, in the layouts of pandas' `to_json`, or in one of its fields."""
+    first, alone = records[0], len(records) == 1
     values = list(first.fields.values())
-    if has_id(first):
-        if len(records) > 1 or not all(isinstance(column, Mapping) for column in values):
-            return []
+    if alone and "columns" in first and "data" in first:
+        names = first.texts("columns")
         return [
-            Record({name: column.get(key) for name, column in first.fields.items()}, f'{place} row "{key}"')
-            for key in dict.fromkeys(key for column in values for key in column)
+            Record(dict(zip(names, row, strict=False)) if isinstance(row, list) else row, f"{place} row {at}")
+            for at, row in enumerate(first.items("data"), 1)
         ]
-    known = {row.id for row in rows}
-    if any(as_id(key) in known for key in first.fields):
+    if has_id(first):
+        if not alone or not all(isinstance(column, Mapping | list) for column in values):
+            return []
+        columns = [dict(enumerate(column)) if isinstance(column, list) else column for column in values]
+        if any(column.keys() != columns[0].keys() for column in columns):
+            raise first.error("its columns differ in length; give each one value per row.")
+        return [
+            Record(dict(zip(first.fields, [at[key] for at in columns], strict=True)), f'{place} row "{key}"')
+            for key in columns[0]
+        ]
+    if any(as_id(key) in known for key in first.fields) or all(
+        isinstance(value, Mapping) and has_id(Record(value, place)) for value in values
+    ):
         return [inner for record in records for inner in keyed_by_id(record.fields, place)]
     lists = [name for name, value in first.fields.items() if isinstance(value, list) and value]
-    return first.records(lists[0]) if len(records) == len(lists) == 1 else []
+    if alone and len(lists) == 1:
+        return first.records(lists[0])
+    by_id = first.get("response", "responses", "prediction", "predictions")
+    return keyed_by_id(by_id, place) if alone and isinstance(by_id, Mapping) else []
 
 
 def _marked_if_cut(entry: Entry) -> Entry:
