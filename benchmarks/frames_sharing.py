@@ -10,13 +10,15 @@ import argparse
 import random
 import statistics
 import tempfile
+import time
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import frames_footage
 import frames_peers
-from frames_speed import seconds
+from frames_speed import processor_seconds
 
 from multivideo_bench.benchmark import find
 from multivideo_bench.dataset.loading import read_questions
@@ -43,6 +45,13 @@ def sampled_uses(location: Location, videos: int) -> list[int]:
     return chosen
 
 
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Wall and processor seconds."""
+    start = time.perf_counter()
+    processor = processor_seconds(work)
+    return time.perf_counter() - start, processor
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("benchmark", choices=OFFICIAL)
@@ -59,13 +68,15 @@ def main() -> None:
         path = frames_footage.distinct_copy(source, source.with_stem(f"copy-{number}"))
         uses += [Video(f"sharing/{path.name}", path)] * count
     official(reel, protocol.overridden(1))  # imports are not timed
-    theirs = seconds(lambda: [len(official(video.path, protocol)) for video in uses])
+    theirs = timed(lambda: [len(official(video.path, protocol)) for video in uses])
     with tempfile.TemporaryDirectory() as folder:
-        filling = seconds(lambda: fill_cache(FrameCache(folder), uses, protocol))
-        warm = seconds(lambda: [len(FrameCache(folder).get(video, protocol).jpegs) for video in uses])
-    cold = filling + warm
-    print(f"official {theirs:.1f} s; ours cold {cold:.1f} s: {theirs / cold:.1f} times as fast")
-    print(f"ours warm {1000 * warm / len(uses):.1f} ms for each use: {theirs / warm:,.0f} times as fast")
+        filling = timed(lambda: fill_cache(FrameCache(folder), uses, protocol))
+        reading = timed(lambda: [len(FrameCache(folder).get(video, protocol).jpegs) for video in uses])
+    for clock, slow, fill, warm in zip(("wall", "processor"), theirs, filling, reading, strict=True):
+        print(
+            f"{clock}: official {slow:.1f} s; cold {fill + warm:.1f} s ({slow / (fill + warm):.1f} times), "
+            f"warm {1000 * warm / len(uses):.1f} ms for each use ({slow / warm:,.0f} times)"
+        )
 
 
 if __name__ == "__main__":
