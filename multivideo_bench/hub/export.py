@@ -46,7 +46,7 @@ def export(benchmarks: Names = (), out: StrPath | None = None, **options: Any) -
     """
     if not out:
         raise InputError("no folder is given to export into; pass out= (--out).")
-    request, folder = Request(**options), Path(out).expanduser()
+    request, folder = Request.of(**options), Path(out).expanduser()
     repository = _repository(folder)
     _refuse_foreign(folder, repository)
     found, is_new = locations(benchmarks, request), not folder.exists()

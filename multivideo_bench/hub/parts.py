@@ -28,7 +28,7 @@ def subject_of(location: Location, request: Request) -> Subject:
     everything = read_questions(location)
     return Subject(
         benchmark=location.benchmark,
-        questions=request.selection().apply(everything),
+        questions=request.selection.apply(everything),
         total=len(everything),
         commit=commit_of(location.annotations()),
     )

@@ -15,16 +15,18 @@ from multivideo_bench.files.paths import StrPath
 from multivideo_bench.hub.layout import Part, dataset_change
 from multivideo_bench.hub.parts import card_part, data_part, subject_of
 from multivideo_bench.hub.remote import Destination, Publication, send
-from multivideo_bench.hub.request import Names, Request, listed, locations
-from multivideo_bench.hub.results import Scoring, results_change
+from multivideo_bench.hub.request import SELECTING, Names, Request, listed, locations
+from multivideo_bench.hub.results import results_change
 from multivideo_bench.hub.space import space_plan
+from multivideo_bench.reports.score import score
 
-_ROWS = {"data_dir", "video_dir", "task", "ids", "sample", "limit", "shard", "seed"}
-_SCORING = {option.name for option in fields(Scoring)}
-_DATASET = {option.name for option in fields(Request)} | {"i_hold_the_rights"}
-_DEFAULTS = {"i_hold_the_rights": False} | {
-    at.name: at.default for at in (*fields(Request), *fields(Scoring))
-}
+# Each option with its default, as the function that takes it declares them.
+_ROWS = SELECTING | {"data_dir": None, "video_dir": None}
+_SCORING = {name: value for name, value in (score.__kwdefaults__ or {}).items() if name != "benchmark"}
+_RESULTS = _ROWS | _SCORING | {"dataset": None}
+_CONTENTS = {option.name: option.default for option in fields(Request) if option.name != "selection"}
+_DATASET = _ROWS | _CONTENTS | {"i_hold_the_rights": False}
+_DEFAULTS = _RESULTS | _DATASET
 _logger = logging.getLogger(__name__)
 
 
@@ -53,7 +55,7 @@ def publish(
     if files:
         if len(names) != 1:
             raise InputError("a score belongs to one benchmark; name exactly one before --results.")
-        chosen = _only(options, _ROWS | _SCORING, "results")
+        chosen = _only(options, _RESULTS, "results")
         return _results(names[0], files, Destination(repo, "model", public, dry_run), chosen)
     if not names:
         raise InputError("nothing is named to publish; give one or more benchmarks, or --metric NAME.")
@@ -73,7 +75,7 @@ def _only(options: Mapping[str, Any], allowed: Collection[str], what: str) -> di
 
 def _dataset(names: Names, to: Destination, options: dict[str, Any]) -> Publication:
     has_rights = options.pop("i_hold_the_rights", False)
-    request = Request(**options)
+    request = Request.of(**options)
 
     def part(location: Location, scratch: Path) -> Part:
         benchmark = location.benchmark
@@ -87,13 +89,18 @@ def _dataset(names: Names, to: Destination, options: dict[str, Any]) -> Publicat
         return card_part(subject_of(location, request))
 
     with tempfile.TemporaryDirectory() as scratch:
-        parts = [part(location, Path(scratch)) for location in locations(names, request)]
+        try:
+            parts = [part(location, Path(scratch)) for location in locations(names, request)]
+        except OSError as error:
+            raise InputError(
+                f"{Path(scratch).parent}: cannot hold the files to send ({error.strerror or error}); "
+                "free some space, or set TMPDIR to another folder."
+            ) from error
         return send(to, partial(dataset_change, parts), f"Publish {', '.join(at.name for at in parts)}")
 
 
 def _results(name: StrPath, files: list[Path], to: Destination, options: dict[str, Any]) -> Publication:
-    request = Request(**{key: value for key, value in options.items() if key in _ROWS})
-    scoring = Scoring(**{key: value for key, value in options.items() if key in _SCORING})
+    request = Request.of(**{key: options.pop(key) for key in _ROWS if key in options})
     location = Location(find(name), request.data_dir, request.video_dir)
-    change = results_change(location, request.selection(), files, scoring)
+    change = results_change(location, request.selection, files, **options)
     return send(to, lambda repository: change, f"Add a score on {location.benchmark.name}")

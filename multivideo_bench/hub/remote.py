@@ -4,16 +4,17 @@ import hashlib
 import logging
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
-from huggingface_hub.utils.sha import git_hash
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from multivideo_bench.dataset.upstream import HUB_ERRORS, cause, with_retries
 from multivideo_bench.errors import InputError, quoted
@@ -92,19 +93,21 @@ def _attempt(to: Destination, plan: Plan, message: str) -> Publication:
     sdk = "static" if to.repo_type == "space" else None
     api.create_repo(to.repo, repo_type=to.repo_type, private=not to.public, exist_ok=True, space_sdk=sdk)
     info = api.repo_info(to.repo, repo_type=to.repo_type)
-    tree = api.list_repo_tree(to.repo, repo_type=to.repo_type, revision=info.sha, recursive=True)
-    files = {item.path: item for item in tree if isinstance(item, RepoFile)}
+    files: dict[str, RepoFile] = {}
+    with suppress(RemoteEntryNotFoundError):  # a repository without a file may have no tree
+        tree = api.list_repo_tree(to.repo, repo_type=to.repo_type, revision=info.sha, recursive=True)
+        files = {item.path: item for item in tree if isinstance(item, RepoFile)}
 
     def read(path: str) -> bytes:
         check_size(Path(to.repo, path), files[path].size)
-        with tempfile.TemporaryDirectory() as cache:
+        with tempfile.TemporaryDirectory() as folder, disable_progress_bars():
             copy = api.hf_hub_download(
-                to.repo, path, repo_type=to.repo_type, revision=info.sha, cache_dir=cache
+                to.repo, path, repo_type=to.repo_type, revision=info.sha, cache_dir=folder
             )
             return Path(str(copy)).read_bytes()
 
     whole = plan(Repository(to.repo, has=files.__contains__, read=read))
-    differing = {path: new for path, new in whole.write.items() if not _same(new, files.get(path))}
+    differing = {path: new for path, new in whole.write.items() if not _same(new, files.get(path), read)}
     change = Change(differing, whole.delete)
     if info.private is to.public:
         state = "private" if info.private else "public"
@@ -121,14 +124,14 @@ def _attempt(to: Destination, plan: Plan, message: str) -> Publication:
     return _publication(to, change, commit.commit_url)
 
 
-def _same(content: Content, remote: RepoFile | None) -> bool:
+def _same(content: Content, remote: RepoFile | None, read: Callable[[str], bytes]) -> bool:
+    """A small file is fetched and compared, since the Hub does not promise how its id is made."""
     if remote is None or (remote.lfs.size if remote.lfs else remote.size) != size_of(content):
         return False
     if remote.lfs:
         digest = sha256_of(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
         return digest == remote.lfs.sha256
-    data = content.read_bytes() if isinstance(content, Path) else content
-    return git_hash(data, "sha256" if len(remote.blob_id) == 64 else "sha1") == remote.blob_id
+    return read(remote.path) == (content.read_bytes() if isinstance(content, Path) else content)
 
 
 def _publication(to: Destination, change: Change, commit: str | None) -> Publication:

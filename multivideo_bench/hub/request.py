@@ -3,9 +3,10 @@
 import logging
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeVar
 
 from multivideo_bench.benchmark import Benchmark, find, names
 from multivideo_bench.dataset.selection import Selection
@@ -17,39 +18,37 @@ from multivideo_bench.records import as_id
 
 Names = StrPath | Sequence[StrPath]
 
+_Item = TypeVar("_Item")
 _logger = logging.getLogger(__name__)
+
+
+# By the names of their flags.
+SELECTING = {
+    "task" if option.name == "tasks" else option.name: option.default for option in fields(Selection)
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The options that `export` and `publish` share, named as their flags are."""
+    """The options that `export` and `publish` share."""
 
+    selection: Selection
     data_dir: StrPath | None = None
     video_dir: StrPath | None = None
-    task: str | Iterable[str] = ()
-    ids: str | Iterable[str | int] = ()
-    sample: int | None = None
-    limit: int | None = None
-    shard: tuple[int, int] | None = None
-    seed: int = 0
     with_frames: bool = False
     without_videos: bool = False
     num_frames: int | None = None
     cache_dir: StrPath | None = None
     workers: int | None = None
 
-    def selection(self) -> Selection:
-        return Selection(
-            tasks=(self.task,) if isinstance(self.task, str) else tuple(self.task),
-            ids=(self.ids,) if isinstance(self.ids, str) else tuple(map(as_id, self.ids)),
-            sample=self.sample,
-            limit=self.limit,
-            shard=self.shard,
-            seed=self.seed,
-        )
+    @classmethod
+    def of(cls, task: Iterable[str] = (), ids: Iterable[str | int] = (), **options: Any) -> "Request":
+        tasks, named = (tuple(map(as_id, listed(given))) for given in (task, ids))
+        chosen = {name: options.pop(name) for name in SELECTING if name in options}
+        return cls(selection=Selection(tasks=tasks, ids=named, **chosen), **options)
 
 
-def listed(given: Names) -> list[StrPath]:
+def listed(given: StrPath | Iterable[_Item]) -> list[StrPath | _Item]:
     return [given] if isinstance(given, str | PathLike) else list(given)
 
 

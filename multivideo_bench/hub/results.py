@@ -3,19 +3,17 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
-from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.loading import read_questions
 from multivideo_bench.dataset.selection import Selection
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.dataset.upstream import commit_of
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.files.paths import StrPath
 from multivideo_bench.hub.card import authors_rows
 from multivideo_bench.hub.remote import check_repo_id
 from multivideo_bench.hub.repository import Change
@@ -23,37 +21,30 @@ from multivideo_bench.reports.graded import GradedRun, grade_run
 from multivideo_bench.reports.score import Report, summarise
 from multivideo_bench.reports.tables import percent
 from multivideo_bench.runs.reading import read_run
-from multivideo_bench.schema import Question, short_hash
+from multivideo_bench.schema import short_hash
 
 # Settings that change what is asked. The others, such as the frames, differ between published scores too.
 _ABLATIONS = ("show", "rotate", "history")
 _logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Scoring:
-    """The options of `score`, and the Hub `dataset` that the score is to name."""
-
-    rule: str = "robust"
-    only_predicted: bool = False
-    exclude_flagged: bool = False
-    model: str | None = None
-    match: str = "id"
-    judge: str | None = None
-    verdicts: StrPath | None = None
-    dataset: str | None = None
-
-
-def results_change(location: Location, selection: Selection, files: Sequence[Path], how: Scoring) -> Change:
+def results_change(
+    location: Location, selection: Selection, files: Sequence[Path], dataset: str | None = None, **how: Any
+) -> Change:
+    """`dataset` is the one on the Hub that the score is to name, and `how` has the options of `score`."""
     benchmark = location.benchmark
-    dataset = how.dataset or benchmark.source.repo_id
+    revision = None if dataset else commit_of(location.annotations())
+    dataset = dataset or benchmark.source.repo_id
     if not dataset:
         raise InputError(
             f"{benchmark.name} has no Hub dataset for a score to name; pass --dataset OWNER/NAME."
         )
     check_repo_id(dataset)
     everything = read_questions(location)
-    graded = _graded(benchmark, everything, selection, files, how)
+    grading = {name: how.pop(name) for name in grade_run.__kwdefaults__ or () if name in how}
+    verdicts = Path(given).expanduser() if (given := how.pop("verdicts", None)) else None
+    run = read_run(files, benchmark, everything, verdicts=verdicts, **how)
+    graded = grade_run(benchmark, selection.apply(everything), run, **grading)
     report = summarise(graded)
     _refuse_ungraded(report)
     marks = _marks(graded, report, len(everything))
@@ -64,7 +55,7 @@ def results_change(location: Location, selection: Selection, files: Sequence[Pat
             dataset_id=dataset,
             task_id="_".join([benchmark.name, *([] if metric == "accuracy" else [metric]), *marks]),
             value=value,
-            dataset_revision=None if how.dataset else commit_of(location.annotations()),
+            dataset_revision=revision,
             notes=" ".join([*marks.values(), *report.notes, _notes(report, metric)]),
         )
         for metric, value in report.metrics.items()
@@ -75,27 +66,6 @@ def results_change(location: Location, selection: Selection, files: Sequence[Pat
     path = f".eval_results/{'_'.join([benchmark.name, *marks])}-{short_hash('|'.join(setting))}.yaml"
     text = yaml.safe_dump(eval_result_entries_to_yaml(entries), sort_keys=False, width=110)
     return Change({path: text.encode()})
-
-
-def _graded(
-    benchmark: Benchmark,
-    everything: Sequence[Question],
-    selection: Selection,
-    files: Sequence[Path],
-    how: Scoring,
-) -> GradedRun:
-    verdicts = Path(how.verdicts) if how.verdicts else None
-    run = read_run(
-        files, benchmark, everything, model=how.model, match=how.match, judge=how.judge, verdicts=verdicts
-    )
-    return grade_run(
-        benchmark,
-        selection.apply(everything),
-        run,
-        rule=how.rule,
-        only_predicted=how.only_predicted,
-        exclude_flagged=how.exclude_flagged,
-    )
 
 
 def _refuse_ungraded(report: Report) -> None:

@@ -1,6 +1,8 @@
 import doctest
 import re
 import shlex
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -112,6 +114,20 @@ def test_a_dry_run_needs_no_token_and_lists_what_a_real_one_sends(hub, monkeypat
     cli("publish", *what, "--repo", "org/set")
     [repo] = hub.repos.values()
     assert listed == {path: len(content) for path, content in repo.files.items()}
+
+
+def test_a_new_repository_may_have_no_tree(hub):
+    hub.fail("GET", "/tree/", "EntryNotFound")
+    assert publish("mvu_eval", "org/set").commit
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the size of files as Linux does")
+def test_a_full_temporary_folder_is_named_with_the_remedy():
+    limited = ["sh", "-c", 'ulimit -f 1; exec "$@"', "sh", sys.executable, "-B", "-m", "multivideo_bench"]
+    done = subprocess.run(
+        [*limited, "publish", "mvu_eval", "--repo", "org/set", "--dry-run"], capture_output=True, text=True
+    )
+    assert (done.returncode, "set TMPDIR" in done.stderr) == (2, True), done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The cards in cards/rendered/. Write them anew with `python -m tests.support.cards DATA_ROOT`."""
 
-import re
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from multivideo_bench.hub.layout import dataset_change
 from multivideo_bench.hub.parts import card_part, subject_of
 from multivideo_bench.hub.repository import empty
 from multivideo_bench.hub.request import Request
+from tests.support.manual import blocks
 
 RENDERED = Path(__file__).resolve().parents[2] / "cards" / "rendered"
 UPSTREAM = [name for name in names() if find(name).source.repo_id]
@@ -18,7 +18,7 @@ UPSTREAM = [name for name in names() if find(name).source.repo_id]
 
 def rendered(name, root):
     """The card that `publish` sends alone. Rows that only stand in for the authors' are not counted."""
-    subject = subject_of(Location(find(name), root / name), Request())
+    subject = subject_of(Location(find(name), root / name), Request.of())
     if authors_rows(subject.benchmark) not in (None, subject.total):
         subject = Subject(benchmark=subject.benchmark)
     return dataset_change([card_part(subject)], empty(name)).write["README.md"].decode()
@@ -26,10 +26,10 @@ def rendered(name, root):
 
 def run_examples(markdown):
     """Run a text's Python blocks in one namespace, and return that."""
-    blocks = re.findall(r"^```python\n(.*?)^```$", markdown, re.DOTALL | re.MULTILINE)
-    assert blocks
+    examples = blocks(markdown, "python")
+    assert examples
     namespace = {}
-    exec("\n".join(blocks), namespace)
+    exec("\n".join(examples), namespace)
     return namespace
 
 

@@ -43,7 +43,7 @@ class Hub:
         self.repos.setdefault((kind, repo_id), Repo()).files.update(files)
 
     def fail(self, method, pattern, *faults):
-        """Answer the next matching requests with these, one each: a status, "corrupt" or "cut"."""
+        """Answer the next matching requests, one each: a status, "corrupt", "cut" or "EntryNotFound"."""
         self.faults += [(method, pattern, fault) for fault in faults]
 
     def fetched(self):
@@ -66,6 +66,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.fault = self.next_fault()
         if isinstance(self.fault, int):
             return self.send({"error": "injected"}, self.fault, {"Retry-After": "0"})
+        if self.fault == "EntryNotFound":
+            return self.send({"error": self.fault}, 404, {"X-Error-Code": self.fault})
         for pattern, handle in _ROUTES:
             if found := re.fullmatch(pattern, self.route):
                 parts = found.groupdict()
@@ -130,7 +132,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def entry(self, path):
         data = self.repo.files[path]
-        oid = hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
+        oid = hashlib.sha1(data).hexdigest()  # not Git's, since no client may rely on how it is made
         large = {"lfs": {"oid": hashlib.sha256(data).hexdigest(), "size": len(data), "pointerSize": 130}}
         return {"type": "file", "path": path, "size": len(data), "oid": oid} | (
             large if path.endswith(_LARGE) else {}
