@@ -12,7 +12,7 @@ from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.prompts.tokens import visual_tokens
 from multivideo_bench.reports.slices import slices
 from multivideo_bench.schema import Question, by_dialogue
-from multivideo_bench.scoring.chains import parents_first
+from multivideo_bench.scoring.chains import depths, parents_first
 from multivideo_bench.scoring.leaks import Finding, blind_scores
 
 _AUDITED = ("task", "subtask")
@@ -94,17 +94,14 @@ def _dependencies(questions: Sequence[Question]) -> dict[str, Any] | None:
     if not dialogues:
         return None
     turns = [turn for dialogue in dialogues for turn in dialogue]
-    depths, distances = [0] * len(turns), []
-    for position, parents in parents_first(turns):
-        depths[position] = max((depths[parent] + 1 for parent in parents), default=0)
-        distances += [position - parent for parent in parents]
+    distances = (position - parent for position, parents in parents_first(turns) for parent in parents)
     return {
         "dialogues": len(dialogues),
         "turns_per_dialogue": _counted(map(len, dialogues)),
         "edges": _counted(edge.type for turn in turns for edge in turn.depends_on),
         "parents_per_turn": _counted(len(turn.depends_on) for turn in turns),
         "edge_distances": _counted(distances),
-        "depths": _counted(depths),
+        "depths": _counted(depths(turns)),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import InputError
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.chains import parents_first
+from multivideo_bench.scoring.chains import depths, parents_first
 
 Slices = dict[str, dict[str, list[int]]]
 
@@ -46,28 +46,24 @@ def _cells(values: Sequence[str | int | None]) -> dict[str | int, list[int]]:
 
 
 def _counts(questions: Sequence[Question]) -> dict[str, Sequence[int | None]]:
-    distances, depths = _distances_and_depths(questions)
+    try:
+        distances, depth = _distances(questions), depths(questions)
+    except InputError:  # plain accuracy may be asked of rows whose parents were not passed
+        distances, depth = [], []
     return {
         "num_videos": [len(question.videos) for question in questions],
         "distance": distances,
         "parents": [len({edge.id for edge in question.depends_on}) for question in questions],
-        "depth": depths,
+        "depth": depth,
         "turn": [question.turn for question in questions],
     }
 
 
-def _distances_and_depths(questions: Sequence[Question]) -> tuple[list[int | None], list[int]]:
-    """Turns back to the earliest parent, and edges of either type on the longest path to a root."""
-    try:
-        order = parents_first(questions)
-    except InputError:
-        # Plain accuracy may be asked of rows whose parents were not passed.
-        return [], []
+def _distances(questions: Sequence[Question]) -> list[int | None]:
+    """Turns back to the earliest parent."""
     distances: list[int | None] = [None] * len(questions)
-    depths = [0] * len(questions)
-    for position, parents in order:
-        depths[position] = max((depths[parent] + 1 for parent in parents), default=0)
+    for position, parents in parents_first(questions):
         turns = [turn for parent in parents if (turn := questions[parent].turn) is not None]
         if turns and (own := questions[position].turn) is not None:
             distances[position] = own - min(turns)
-    return distances, depths
+    return distances

@@ -37,6 +37,14 @@ def parents_first(
         raise questions[error.args[1][0]].error("depends on itself; a parent must come first.") from None
 
 
+def depths(questions: Sequence[Question]) -> list[int]:
+    """Each row's number of edges, of either type, on the longest path to a root."""
+    found = [0] * len(questions)
+    for position, parents in parents_first(questions):
+        found[position] = max((found[parent] + 1 for parent in parents), default=0)
+    return found
+
+
 def chain_credit(questions: Sequence[Question], right: Sequence[_Right]) -> list[_Right]:
     """Whether each row and all its answer ancestors are right. `right` holds bools, or arrays of them."""
     credit = list(right)
