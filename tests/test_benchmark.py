@@ -47,7 +47,10 @@ def test_a_row_never_causes_a_script_to_run(tmp_path):
     ("change", "message"),
     [
         (("BENCHMARK =", "OTHER ="), "defines no BENCHMARK"),
-        (("def read(path):", "def read(path)"), r"SyntaxError.*line 7"),
+        (
+            ("def read(path):", "def read(path)"),
+            r"SyntaxError.*line 16",
+        ),
         (('"floor"', '"flor"'), r'harbour.py line \d+: .*Did you mean "floor"'),
         (('record.text("skill")', 'record.fields["skil"]'), r"harbour.py line \d+: KeyError"),
     ],

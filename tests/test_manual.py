@@ -63,6 +63,9 @@ def test_a_mistyped_name_gets_a_suggestion(arguments, meant):
 
 
 def test_the_manual_states_every_limit():
-    stated = page("docs/formats.md").replace("1 GiB", f"{2**30:,}")
+    units = {"MiB": 2**20, "GiB": 2**30}
+    stated = re.sub(
+        r"(\d+) (.iB)", lambda size: f"{int(size[1]) * units[size[2]]:,}", page("docs/formats.md")
+    )
     values = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
     assert [name for name, value in values.items() if f"{value:,}" not in stated] == []

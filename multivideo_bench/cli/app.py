@@ -1,7 +1,10 @@
 """The `multivideo-bench` command. Each verb is the function `command` of the module named after it."""
 
+import atexit
+import gc
 import importlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -24,6 +27,8 @@ VERBS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None and sys.argv[1:2] == ["score"]:
+        _hurry()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     logger, handler = logging.getLogger("multivideo_bench"), logging.StreamHandler()
     handler.setFormatter(_WarningFormatter())
@@ -38,6 +43,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     finally:
         logger.removeHandler(handler)
+
+
+def _hurry() -> None:
+    """Spare a short process the garbage collector and BLAS's threads. Not where a user's model runs."""
+    gc.disable()
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def _app(first: str | None) -> typer.Typer:

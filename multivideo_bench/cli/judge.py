@@ -1,4 +1,6 @@
+import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,17 +13,17 @@ from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.server import Server
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.reading import read_text
+from multivideo_bench.runs.identity import judge_name
 from multivideo_bench.runs.judging.asking import hearing
 from multivideo_bench.runs.judging.cases import NO_JUDGE, error_cases, grading_cases, with_verdicts
-from multivideo_bench.runs.judging.naming import function_name
 from multivideo_bench.runs.judging.rubrics import RUBRIC, instructions
 from multivideo_bench.runs.judging.summaries import agreements, error_counts
 from multivideo_bench.runs.judging.verdicts import Setup, read_stored, verdict_files
 from multivideo_bench.runs.models import load_function
 from multivideo_bench.runs.reading import read_run
+from multivideo_bench.runs.server import SERVER_WORKERS
 from multivideo_bench.scoring.predictions import Run
 
-_SERVER_WORKERS = 8
 # A verdict that was finished does not depend on them, so raising one must not discard it.
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 
@@ -66,7 +68,8 @@ def command(
     """
     run = read_run(files, rows.benchmark, rows.all, model=responses_of, match=match, judge=NO_JUDGE)
     stores = verdict_files(files, verdicts)
-    result = _judge(rows, run, stores, server, brief, workers) if server.model or not agreement else {}
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):  # the user's code may print
+        result = _judge(rows, run, stores, server, brief, workers) if server.model or not agreement else {}
     if agreement:
         result["agreement"] = agreements(read_stored(stores), run, rows.selected)
         if not result["agreement"] and not server.model:
@@ -90,15 +93,15 @@ def _judge(
     served = server.server({"temperature": 0})
     arguments = served.arguments if served else server.arguments()
     setup = Setup(
-        judge=server.model_name if served else function_name(load_function(server.model_name)),
+        judge=server.model_name if served else judge_name(load_function(server.model_name)),
         arguments={name: value for name, value in arguments.items() if name not in _TOKEN_LIMITS},
         instructions=instructions(read_text(brief.rubric).replace("\r\n", "\n") if brief.rubric else RUBRIC),
         all_open=brief.all_open,
         read_choices=brief.read_choices,
     )
     result: dict[str, Any] = {"judge": setup.signature, "verdicts": str(stores[0])}
-    workers = workers or (_SERVER_WORKERS if served else 1)
-    with hearing(setup, served or server.connect(), stores, workers) as session:
+    workers = workers or (SERVER_WORKERS if served else 1)
+    with hearing(setup, served or server.function(), stores, workers) as session:
         session.ask(grading_cases(setup, run, benchmark, questions))
         if brief.error_types:
             judged = with_verdicts(run, setup, session.stored, benchmark, questions)

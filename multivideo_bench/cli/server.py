@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Option
 
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.jsonfile import parse_json
-from multivideo_bench.runs.models import Reply, as_reply, load_function
+from multivideo_bench.runs.models import Messages, Reply, as_reply, check_callable, load_function
 from multivideo_bench.runs.server import (
     KEY_VARIABLE,
     RETRIES,
@@ -17,6 +18,7 @@ from multivideo_bench.runs.server import (
     ServerModel,
     model_arguments,
     with_defaults,
+    without_credentials,
 )
 
 
@@ -72,9 +74,15 @@ class Server(Generation):
             self.model_name, self.base_url, arguments, timeout=self.timeout, retries=self.retries
         )
 
-    def connect(self, defaults: Mapping[str, Any] | None = None) -> Callable[[list[dict[str, Any]]], Reply]:
+    def connect(self) -> Callable[[Messages], Reply]:
         """The server's model or the user's function, as a call from chat messages to a Reply."""
-        if server := self.server(defaults):
+        if server := self.server():
             return server
-        function, arguments = load_function(self.model_name), self.arguments()
-        return lambda messages: as_reply(function(messages, **arguments))
+        function = self.function()
+        return lambda messages: as_reply(function(messages))
+
+    def function(self) -> Callable[[Messages], object]:
+        """The user's function, with its arguments."""
+        function, arguments = load_function(self.model_name), without_credentials(self.arguments())
+        check_callable(function, arguments)
+        return partial(function, **arguments)

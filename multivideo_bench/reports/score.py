@@ -98,6 +98,10 @@ def score(
                 f"{count} rows have the id {quoted(name)}, by which responses are joined; keep one."
             )
     rules = benchmark_of(questions, benchmark)
+    if isinstance(verdicts, Mapping):
+        raise InputError(
+            'verdicts= names a file; give your own as {id: {"response": text, "correct": True}}.'
+        )
     store = None if verdicts is None else Path(verdicts)
     if isinstance(predictions, Mapping):
         paths, run = [], run_from_mapping(predictions, questions)

@@ -1,20 +1,24 @@
 """A user's function or a server as one thing to ask, with the identity that its run records."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.prompts.chat import FORMATS, vllm_fields
 from multivideo_bench.prompts.parts import Message
-from multivideo_bench.runs.models import CallFailed, ModelUnavailable, Reply, as_reply, explained, is_secret
-from multivideo_bench.runs.server import ServerModel, checked_arguments
+from multivideo_bench.runs.identity import bound_arguments, function_name
+from multivideo_bench.runs.models import (
+    CallFailed,
+    ModelUnavailable,
+    Reply,
+    as_reply,
+    check_callable,
+    explained,
+)
+from multivideo_bench.runs.server import SERVER_WORKERS, ServerModel, without_credentials
 
 Outcome = Reply | CallFailed
-SERVER_WORKERS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,17 +72,16 @@ def function_model(
     batch_size: int | None = None,
 ) -> Model:
     """The function gets `arguments` by name, after the messages."""
-    _check_callable(function, arguments)
+    check_callable(function, arguments)
     convert = FORMATS[format]
 
     def call(given: Any) -> Any:
         return function(list(map(convert, given)) if batch_size else convert(given), **arguments)
 
-    own_name, bound = _identity(function)
     return Model(
-        name=name or own_name,
+        name=name or function_name(function),
         call=call,
-        arguments=checked_arguments(bound | dict(arguments)),
+        arguments=bound_arguments(function) | without_credentials(arguments),
         workers=1 if workers is None else workers,
         batch_size=batch_size,
     )
@@ -89,37 +92,3 @@ def _outcome(value: object) -> Outcome:
         return as_reply(value)
     except CallFailed as failure:
         return failure
-
-
-def _check_callable(function: object, arguments: Mapping[str, Any]) -> None:
-    if not callable(function):
-        raise InputError(f"the model is {quoted(function)}; pass a function, or a model's name and base_url.")
-    if inspect.iscoroutinefunction(function):
-        raise InputError("the model is an async function; pass a plain one, and workers= to call it at once.")
-    try:
-        inspect.signature(function).bind([], **arguments)
-    except TypeError as error:
-        wanted = ", ".join(["messages", *(f"{name}=..." for name in arguments)])
-        raise InputError(f"the model cannot be called as model({wanted}): {error}.") from error
-    except ValueError:  # compiled functions may not tell their signature
-        return
-
-
-def _identity(function: Callable[..., Any]) -> tuple[str, dict[str, Any]]:
-    """A function's name, and the plain values that `partial` bound to it, such as a checkpoint's path.
-
-    An address is left out: it may hold a key, and a restarted server may have another.
-    """
-    if not isinstance(function, partial):
-        named = function if hasattr(function, "__qualname__") else type(function)
-        return f"{named.__module__}:{named.__qualname__}", {}
-    name, inner = _identity(function.func)
-    try:
-        positional = dict(zip(inspect.signature(function.func).parameters, function.args, strict=False))
-    except ValueError:
-        positional = {}
-    return name, inner | {
-        key: value
-        for key, value in (positional | function.keywords).items()
-        if isinstance(value, str | int | float | PurePath) and not is_secret(key) and "://" not in str(value)
-    }

@@ -104,8 +104,13 @@ class Dialogue:
 def dialogues(rows: Iterable[Row], *, format: str = "openai", **options: Any) -> Iterator[Dialogue]:
     """A Dialogue for each dialogue in `rows`, and one of a single turn for each other question.
 
-    `format` and `options` are those of `messages`.
+    `format` and `options` are those of `messages`, except `rotate`.
     """
     format = chat_format(format)
     prompter, questions = prompter_for(rows, format, **options)
+    if prompter.settings.rotate:
+        raise InputError(
+            "a dialogue's responses carry no settings, so rotated letters would be scored as they stand; "
+            "leave out rotate, or use `run`, whose file records it."
+        )
     return (Dialogue(rollout, format) for rollout in unfinished(prompter, whole_dialogues(questions), {}))

@@ -95,19 +95,21 @@ def _torn(line: bytes, opening: bytes) -> bool:
 
 
 @contextmanager
-def journal(path: Path, first_key: str) -> Iterator[Journal]:
+def journal(path: Path, first_key: str, flag: str) -> Iterator[Journal]:
     """Lock and read `path`. Check its `records` before appending: a file that is refused stays as it was.
 
     `first_key` opens the first line of such a file, which tells our torn line from someone else's text.
+    `flag` is how the user names another file.
     """
     with ExitStack() as stack:
         try:
             real = path.resolve()
             if real.exists() and not real.is_file():
                 raise InputError(f"{path}: is not a file; give a file's name, such as results.jsonl.")
-            if real.exists():
-                real.open("ab").close()  # find a read-only file before a call is paid for
             real.parent.mkdir(parents=True, exist_ok=True)
+            # Found now, before a call is paid for.
+            if any(place.exists() and not os.access(place, os.W_OK) for place in (real, real.parent)):
+                raise InputError(f"{path}: is read-only, or its folder is; name another file with {flag}.")
             stack.enter_context(FileLock(real.with_name(f".{real.name}.lock"), blocking=False))
         except Timeout as error:
             raise InputError(

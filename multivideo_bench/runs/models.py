@@ -1,6 +1,7 @@
 """What a model returns, the two ways in which it can fail, and a user's function as a model."""
 
 import importlib
+import inspect
 import os
 import sys
 import traceback
@@ -30,6 +31,10 @@ class CallFailed(Exception):
     def __init__(self, problem: str, usage: Mapping[str, Any] | None = None) -> None:
         super().__init__(problem)
         self.usage = usage
+
+
+class NoContent(CallFailed):
+    """The model was reached, and said nothing."""
 
 
 class ModelUnavailable(InputError):
@@ -77,6 +82,21 @@ def load_function(spec: str) -> Callable[..., Any]:
     if not callable(function):
         raise InputError(f"{spec} is not a function; name one that takes messages and returns text.")
     return function
+
+
+def check_callable(function: object, arguments: Mapping[str, Any], role: str = "model") -> None:
+    """Refuse a function that every call would fail on."""
+    if not callable(function):
+        raise InputError(f"the {role} is {quoted(function)}; pass a function from chat messages to text.")
+    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__):
+        raise InputError(f"the {role} is an async function; pass a plain one.")
+    try:
+        inspect.signature(function).bind([], **arguments)
+    except TypeError as error:
+        wanted = ", ".join(["messages", *(f"{name}=..." for name in arguments)])
+        raise InputError(f"the {role} cannot be called as {role}({wanted}): {error}.") from error
+    except ValueError:  # compiled functions may not tell their signature
+        return
 
 
 def explained(error: Exception) -> str:

@@ -14,7 +14,7 @@ from multivideo_bench.runs.results.columns import keyed_by_id, read_columns
 from multivideo_bench.runs.results.joining import Joined, join
 from multivideo_bench.runs.results.recognising import Part, read_parts
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.predictions import Run
+from multivideo_bench.scoring.predictions import Run, as_response
 
 
 def read_run(
@@ -48,7 +48,10 @@ def read_run(
 
 
 def run_from_mapping(responses: Mapping[object, object], questions: Sequence[Question]) -> Run:
-    entries = read_columns(keyed_by_id(responses, "predictions"), {question.id for question in questions})
+    texts = {
+        key: value if isinstance(value, Mapping) else as_response(value) for key, value in responses.items()
+    }
+    entries = read_columns(keyed_by_id(texts, "predictions"), {question.id for question in questions})
     return _run(join([list(entries)], questions), questions)
 
 

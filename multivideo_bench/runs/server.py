@@ -1,23 +1,28 @@
 """A model behind an OpenAI-compatible server."""
 
 import base64
+import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from multivideo_bench.errors import InputError, import_extra, quoted
-from multivideo_bench.records import fold
+from multivideo_bench.records import Record, fold
+from multivideo_bench.runs.completions import read_completion
 from multivideo_bench.runs.models import CallFailed, Messages, ModelUnavailable, Reply, one_line
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 TIMEOUT_S = 600.0
 RETRIES = 4
+SERVER_WORKERS = 8
 
 _OURS = ("model", "messages", "stream")
 _CONNECT_TIMEOUT_S = 10.0
-# Hosted models report these without text when thinking used up the limit, or a filter stepped in.
-_FINISHED_WITHOUT_TEXT = ("length", "content_filter")
+_CREDENTIAL = re.compile(
+    r"(?:api_?key|authorization|(?:hf|access|auth|api)_token|password|secret|^key|^token)$"
+)
 
 
 class ServerModel:
@@ -58,6 +63,8 @@ class ServerModel:
         # No error is chained below, since the client's own may quote a key.
         try:
             answer = self._client.post("/chat/completions", body=body, cast_to=object)
+            if isinstance(answer, str):  # the client parses only what is labelled as JSON
+                answer = json.loads(answer)
         except self._openai.APIStatusError as error:
             raise self._refused(error.status_code, error.code, error.body) from None
         except self._openai.APIConnectionError as error:
@@ -69,21 +76,12 @@ class ServerModel:
             raise CallFailed("timed out" if timed_out else "the connection broke") from None
         except (ValueError, RecursionError):
             raise CallFailed("the server's reply is not valid JSON") from None
-        return self._reply(answer)
-
-    def _reply(self, answer: Any) -> Reply:
+        if isinstance(answer, dict) and answer.get("error") and not answer.get("choices"):
+            raise CallFailed(f"the server reports: {self._told(answer['error'])}")
         try:
-            choice = answer["choices"][0]
-            text = choice["message"].get("content") or choice["message"].get("refusal") or ""
-            if not isinstance(text, str):
-                text = "".join(part["text"] for part in text if part["type"] == "text")
-        except (LookupError, TypeError, AttributeError):
+            return read_completion(Record(answer, "the server's reply"))
+        except InputError:
             raise CallFailed(f"the server's reply is no chat completion: {self._told(answer)}") from None
-        reason = choice.get("finish_reason")
-        usage = answer["usage"] if isinstance(answer.get("usage"), dict) else None
-        if not text and choice["message"].get("content") is None and reason not in _FINISHED_WITHOUT_TEXT:
-            raise CallFailed("the server's reply has no content", usage)
-        return Reply(text, None if reason is None else str(reason), usage)
 
     def _refused(self, status: int, code: str | None, body: object) -> Exception:
         if status in (401, 403):  # such a body often quotes part of the key
@@ -116,14 +114,25 @@ def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     for name in _OURS:
         if name in arguments:
             raise InputError(f'the extra field "{name}" is set for each request; leave it out.')
-    for name in arguments:
-        if fold(name).endswith(("api_key", "authorization", "hf_token", "password")):
+    if arguments.get("n", 1) != 1:
+        raise InputError('the extra field "n" asks for several replies, and a row takes one; leave it out.')
+    return without_credentials(arguments)
+
+
+def without_credentials(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Arguments are stored with their results, so one that holds a key is refused."""
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            without_credentials(value)
+        elif isinstance(value, str) and _CREDENTIAL.search(fold(name)):
             raise InputError(f'the field "{name}" would be stored with the run; set {KEY_VARIABLE} instead.')
     return dict(arguments)
 
 
 def with_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """The user's arguments over the authors'. A null drops one, and a token limit replaces either kind."""
+    if isinstance(arguments.get("extra_body"), Mapping):  # the `openai` client's wrapper: no server reads it
+        arguments = {**arguments, **arguments["extra_body"], "extra_body": None}
     dropped = {"max_tokens": None} if "max_completion_tokens" in arguments else {}
     return {name: value for name, value in {**defaults, **dropped, **arguments}.items() if value is not None}
 

@@ -68,7 +68,7 @@ class Predictions:
 
 @contextmanager
 def predictions_file(path: Path, header: Header, questions: Sequence[Question]) -> Iterator[Predictions]:
-    with journal(path, "run") as lines:
+    with journal(path, "run", "--out") as lines:
         yield Predictions(lines, header, questions)
 
 

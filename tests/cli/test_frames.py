@@ -1,6 +1,4 @@
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -8,6 +6,7 @@ from multivideo_bench.video.cache import FrameCache, Video
 from multivideo_bench.video.protocol import FixedSize, FrameProtocol
 from tests.support.cli import cli, write_jsonl
 from tests.support.clips import cut_short, number_of, numbered_clip
+from tests.support.manual import blocks, page
 
 
 @pytest.fixture
@@ -95,8 +94,7 @@ def test_without_a_benchmark_it_asks_for_one():
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).resolve().parents[2] / "docs/frames.md").read_text()
-    [script], [commands] = (re.findall(rf"(?s)```{kind}\n(.*?)```", manual) for kind in ("python", "console"))
+    [script], [commands] = (blocks(page("docs/frames.md"), kind) for kind in ("python", "console"))
     monkeypatch.chdir(numbered_clip(tmp_path / "clip.mp4").parent)
     exec(script, names := {})
     assert [number_of(image) for image in names["frames"].images] == [5, 7, 10, 13, 15, 18, 21, 24]

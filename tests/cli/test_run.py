@@ -76,11 +76,32 @@ def test_through_every_kind_of_fault_nothing_is_lost_and_nothing_is_paid_for_twi
         (completion(None, refusal="I cannot."), "I cannot."),
         (completion([{"type": "thinking"}, {"type": "text", "text": "B"}]), "B"),
         (completion("B", reasoning="Maybe A."), "B"),
+        (Http(200, completion("B").body, content_type="text/plain"), "B"),
     ],
 )
 def test_a_reply_that_the_model_finished_is_a_response(against, out, reply, response):
     assert against(lambda request: reply, "--limit", 1)[0].code == 0
     assert lines(out)[1]["response"] == response
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (completion("I think A, but", "abort"), "broke off"),
+        (Http(200, {"error": {"message": "overloaded"}}), "overloaded"),
+        (Http(200, {"choices": [7]}), "no chat completion"),
+    ],
+)
+def test_a_failure_under_status_200_is_an_error(against, out, reply, error):
+    assert against(lambda request: reply, "--limit", 1)[0].code == 1
+    assert lines(out)[1]["response"] is None and error in lines(out)[1]["error"]
+
+
+def test_fields_written_for_the_openai_client_reach_the_server_but_a_key_among_them_is_refused(against, out):
+    refused, _ = against(lambda request: "A", "--extra", '{"extra_headers": {"X-Api-Key": "sk-private"}}')
+    assert refused.code == 2 and not out.exists()
+    _, served = against(lambda request: "A", "--limit", 1, "--extra", '{"extra_body": {"top_k": 5}}')
+    assert served.requests[0] | {"messages": 0} == {"model": "m", "messages": 0, "top_k": 5}
 
 
 def test_questions_and_dialogues_run_at_once(against):

@@ -1,5 +1,6 @@
 import doctest
 from pathlib import Path
+from types import SimpleNamespace
 
 import evaluate
 import pandas
@@ -151,9 +152,13 @@ def test_a_column_of_letters_and_truth_words_serves_as_references():
     assert (result["counts"]["correct"], result["counts"]["wrong"]) == (2, 1)
 
 
-def test_score_refuses_what_it_could_join_to_the_wrong_rows(split):
+def test_score_refuses_what_it_could_misread(split):
     for unkeyed in (RESPONSES, RESPONSES[1:], pandas.Series(RESPONSES[1:]), [{"id": "0", "response": "A"}]):
         with pytest.raises(mvb.InputError, match=r"dict\(zip"):
             mvb.score(unkeyed, split)
+    with pytest.raises(mvb.InputError, match="is not text"):
+        mvb.score({"0": SimpleNamespace(content="The answer is B.")}, split)
+    with pytest.raises(mvb.InputError, match="verdicts= names a file"):
+        mvb.score({"0": "B"}, split, verdicts={"0": True})
     with pytest.raises(mvb.InputError, match='2 rows have the id "0"'):
         mvb.score({"0": "A"}, [split[0], split[1] | {"id": "0"}])

@@ -3,6 +3,7 @@ import os
 import signal
 import threading
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -145,9 +146,9 @@ def test_ctrl_c_keeps_what_was_answered(run):
     assert model.asked == QUESTIONS[5:]
 
 
-def test_ctrl_c_with_several_workers_waits_for_the_calls_under_way(run, out, caplog):
+def test_ctrl_c_with_several_workers_waits_for_the_calls_under_way(run, out, caplog, monkeypatch):
     together, noticed = threading.Barrier(3, timeout=20), threading.Event()
-    caplog.handler.addFilter(lambda record: noticed.set())
+    monkeypatch.setattr(caplog.handler, "filters", [lambda record: noticed.set()])
 
     def model(messages):
         if together.wait() == 0:
@@ -255,7 +256,7 @@ async def awaited(messages):
         (Echo(), {"rows": dialogue("d1")[1:]}, "turn 1 of its dialogue is not among"),
         (Echo(), {"rows": ROWS[:1] * 2}, "appears again"),
         (Echo(), {"rows": []}, "no row"),
-        (Echo(), {"rows": {"test": ROWS}}, "pass one split"),
+        (Echo(), {"rows": {"test": ROWS}}, "or one split"),
         (Echo(), {"workers": 0}, "workers"),
         (Echo(), {"extra": {"api_key": "k"}}, "would be stored"),
         (Echo(), {"descriptions": "file"}, "show=descriptions"),
@@ -268,6 +269,50 @@ def test_a_run_that_cannot_work_is_refused_before_a_file_is_made(run, out, model
     with pytest.raises(mvb.InputError, match=message):
         run(model, **options)
     assert not out.exists()
+
+
+class Holder:
+    def __init__(self, **held):
+        self.calls, self.api_key, self.model_url = 0, "sk-private", "http://user:private@host"
+        vars(self).update(held)
+
+    def __call__(self, messages):
+        self.calls += 1
+        self.last = asked(messages)
+        return "A"
+
+
+def closure(checkpoint):
+    return lambda messages: checkpoint and "A"
+
+
+def module_constant(checkpoint):
+    return eval("lambda messages: CKPT and 'A'", {"CKPT": checkpoint})
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        lambda name: Holder(checkpoint=name),
+        lambda name: Holder(path=Path(name)),
+        lambda name: Holder(_model_dir=name).__call__,
+        lambda name: partial(lambda model, messages: "A", name),
+        closure,
+        module_constant,
+    ],
+)
+def test_a_second_checkpoint_is_told_from_the_first_wherever_the_model_holds_it(run, out, load):
+    first = load("step-1")
+    run(first, ROWS[:1])
+    assert run(first, ROWS[:2]).resumed == 1 and run(load("step-1"), ROWS[:3]).resumed == 2
+    with pytest.raises(mvb.InputError, match='is "step-1" there and "step-2" now'):
+        run(load("step-2"))
+    assert "private" not in out.read_text()
+
+
+def test_a_loop_of_your_own_cannot_lose_a_rotation(folder):
+    with pytest.raises(mvb.InputError, match="rotate"):
+        mvb.dialogues(ROWS, data_dir=folder, rotate=1)
 
 
 def test_shuffled_turns_are_still_asked_in_order(run):

@@ -16,6 +16,7 @@ class Http:
     status: int | None = 200
     body: object = None
     delay_s: float = 0
+    content_type: str = "application/json"
 
 
 def completion(content, finish_reason="stop", delay_s=0, **message):
@@ -68,7 +69,7 @@ def openai_server(answer):
             data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
             with suppress(ConnectionError):  # the client stopped waiting
                 self.send_response(reply.status)
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", reply.content_type)
                 self.send_header("Content-Length", str(len(data)))
                 self.send_header("Retry-After-Ms", "1")  # keeps the client's retries quick
                 self.end_headers()

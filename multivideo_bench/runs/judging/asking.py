@@ -1,7 +1,7 @@
 """Asking a judge for the verdicts that are not stored yet, and storing each as it arrives."""
 
+import json
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
-from multivideo_bench.errors import InputError, quoted, some
+from multivideo_bench.errors import quoted, some
 from multivideo_bench.progress import progress
 from multivideo_bench.runs.journal import journal
 from multivideo_bench.runs.judging.rubrics import Case, Malformed, Verdict, case_messages, read_verdict
@@ -24,7 +24,7 @@ from multivideo_bench.runs.judging.verdicts import (
     setup_line,
     verdict_line,
 )
-from multivideo_bench.runs.models import CallFailed, Messages, ModelUnavailable, as_reply, explained
+from multivideo_bench.runs.models import Messages, ModelUnavailable, NoContent, as_reply, explained
 
 ATTEMPTS = 3
 
@@ -98,12 +98,14 @@ class Hearing:
         return 1
 
     def _verdict(self, case: Case) -> Verdict:
-        tries = Retrying(stop=stop_after_attempt(ATTEMPTS), retry=retry_if_exception(_replied), reraise=True)
+        # Transport errors were tried again by the client already.
+        replied = retry_if_exception_type((Malformed, NoContent))
+        tries = Retrying(stop=stop_after_attempt(ATTEMPTS), retry=replied, reraise=True)
         for attempt in tries:
             with attempt:
                 reminder = _REMINDER * (attempt.retry_state.attempt_number > 1)
                 reply = self.model(case_messages(self.setup.instructions[case.task] + reminder, case))
-                verdict = read_verdict(as_reply(reply).text, case)
+                verdict = read_verdict(_text(reply), case)
         return verdict
 
     def _fail(self, equals: Sequence[Case], cause: str) -> None:
@@ -139,21 +141,16 @@ def _store(files: Sequence[Path]) -> Iterator[tuple[Stored, Callable[[Mapping[st
     if not files:
         yield Stored(), lambda line: None
         return
-    _refuse_read_only(files[0])
-    with journal(files[0], FIRST_KEY) as lines:
+    with journal(files[0], FIRST_KEY, "--verdicts (verdicts= in Python)") as lines:
         stored = read_stored(files[1:])
         stored.add(lines.records)
         yield stored, lines.append
 
 
-def _refuse_read_only(path: Path) -> None:
-    """Before the first call is paid for."""
-    if any(place.exists() and not os.access(place, os.W_OK) for place in (path, path.parent)):
-        raise InputError(
-            f"{path}: cannot be written; keep the verdicts elsewhere with --verdicts (verdicts= in Python)."
-        )
-
-
-def _replied(error: BaseException) -> bool:
-    """Transport errors were tried again by the client already."""
-    return isinstance(error, Malformed) or (isinstance(error, CallFailed) and error.usage is not None)
+def _text(reply: object) -> str:
+    """A function may return the verdict itself, as a truth value or a dict."""
+    if isinstance(reply, bool):
+        reply = {"verdict": reply}
+    if isinstance(reply, Mapping) and "response" not in reply:
+        return json.dumps(dict(reply), default=str)
+    return as_reply(reply).text

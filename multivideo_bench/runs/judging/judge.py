@@ -7,10 +7,11 @@ from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import InputError
+from multivideo_bench.runs.identity import judge_name
 from multivideo_bench.runs.judging.cases import NO_JUDGE, chosen_setup, grading_cases, with_verdicts
-from multivideo_bench.runs.judging.naming import function_name
 from multivideo_bench.runs.judging.rubrics import RUBRIC, instructions
 from multivideo_bench.runs.judging.verdicts import Setup, read_stored, verdict_files
+from multivideo_bench.runs.models import check_callable
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.predictions import Run
 
@@ -33,7 +34,7 @@ class Judge:
 
     def setup(self) -> Setup:
         return Setup(
-            judge=self.name or function_name(self.function),
+            judge=self.name or judge_name(self.function),
             instructions=instructions(self.rubric),
             all_open=self.all_open,
             read_choices=self.read_choices,
@@ -61,8 +62,7 @@ def judged(
     from multivideo_bench.runs.judging.asking import hearing  # plain scoring should not pay for its imports
 
     judge = judge if isinstance(judge, Judge) else Judge(judge)
-    if not callable(judge.function):
-        raise InputError("judge= takes a stored judge's name, or a function from chat messages to text.")
+    check_callable(judge.function, {}, "judge")
     with hearing(judge.setup(), judge.function, files) as session:
         session.ask(grading_cases(session.setup, run, benchmark, questions))
     return with_verdicts(run, session.setup, session.stored, benchmark, questions)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.records import Record, fold
+from multivideo_bench.records import Record, as_id, as_text, fold
 from multivideo_bench.schema import Question
 
 Task = Literal["open", "choice", "error"]
@@ -43,9 +43,22 @@ _FORMS: dict[Task, str] = {
     "error": '"type": "<one of the error types>", "step": <number> or null}',
 }
 _ANSWER_KEYS: dict[Task, tuple[str, ...]] = {
-    "open": ("verdict", "correct"),
+    "open": ("verdict", "correct", "is_correct"),
     "choice": ("letter",),
-    "error": ("type",),
+    "error": ("type", "error_type"),
+}
+# A judge that follows a user's rubric, or its own habit, may put its verdict here, or something else.
+_OTHER_KEYS: dict[Task, tuple[str, ...]] = {
+    "open": (
+        *("score", "correctness", "judgement", "judgment", "decision", "grade", "result", "label", "pred"),
+        *("match", "equivalent", "pass", "passed"),
+    ),
+    "choice": ("choice", "option", "answer"),
+    "error": (),
+}
+_TRUTHS = {
+    **dict.fromkeys(("yes", "true", "1", "correct", "right", "pass"), True),
+    **dict.fromkeys(("no", "false", "0", "incorrect", "wrong", "fail"), False),
 }
 _LONGEST_VERDICT = 20_000
 
@@ -101,19 +114,32 @@ def case_messages(instruction: str, case: Case) -> list[dict[str, Any]]:
 
 
 def read_verdict(reply: str, case: Case) -> Verdict:
-    keys = _ANSWER_KEYS[case.task]
+    """Every key that holds a verdict must hold the same one."""
+    own = _ANSWER_KEYS[case.task]
+    keys, meanings = own + _OTHER_KEYS[case.task], _meanings(case)
     record = Record(_closing_object(reply, keys), "the judge's reply")
-    try:
-        reason = record.optional_text("reason") or ""
-        if case.task == "open":
-            truths = {record.truth(key) for key in keys if key in record}
-            if truths in ({True}, {False}):
-                return Verdict(truths.pop(), reason)
-        elif keys[0] in record:
-            return _chosen(record, case, reason)
-    except InputError as error:
-        raise Malformed(str(error)) from error
-    raise Malformed(f'the judge\'s reply gives no "{keys[0]}": {quoted(reply)}')
+    said = {key: _word(record.get(key)) for key in keys if key in record}
+    values = {meanings[word] for word in said.values() if word in meanings}
+    # A score on some scale is no verdict, but it can contradict one.
+    if values and case.task == "open" and re.fullmatch(r"\d+(\.\d+)?", said.get("score", "")):
+        values.add(float(said["score"]) >= 0.5)
+    if len(values) != 1 or any(said[key] not in meanings for key in own if key in said):
+        raise Malformed(f'the judge\'s reply gives no single "{own[0]}" of those on offer: {quoted(reply)}')
+    reason = as_text(record.get("reason", "reasoning", "explanation", "rationale") or "") or ""
+    step = _word(record.get("step", "failing_step")) if case.task == "error" else ""
+    return Verdict(values.pop(), reason, int(step) if re.fullmatch(r"[1-9][0-9]{0,8}", step) else None)
+
+
+def _meanings(case: Case) -> Mapping[str, bool | str | None]:
+    if case.task == "open":
+        return _TRUTHS
+    if case.task == "choice":
+        return {"null": None, "none": None} | {_word(letter): letter for letter in case.data["options"]}
+    return {_word(name): name for name in case.data["error_types"]}
+
+
+def _word(value: object) -> str:
+    return "null" if value in (None, "") else fold(as_id(value)).rstrip(".")
 
 
 def _asked(shown: Question) -> dict[str, Any]:
@@ -121,26 +147,16 @@ def _asked(shown: Question) -> dict[str, Any]:
     return {"question": shown.question} | ({"options": options} if options else {})
 
 
-def _chosen(record: Record, case: Case, reason: str) -> Verdict:
-    said = fold(record.optional_text(*_ANSWER_KEYS[case.task]) or "null")
-    if case.task == "choice" and said in ("null", "none"):
-        return Verdict(None, reason)
-    for allowed in case.data["options" if case.task == "choice" else "error_types"]:
-        if fold(allowed) == said:
-            step = record.integer("step") if case.task == "error" else None
-            return Verdict(allowed, reason, step if step and step > 0 else None)
-    raise Malformed(f"the judge chose {quoted(said)}, which was not on offer")
-
-
 def _closing_object(reply: str, keys: Sequence[str]) -> Mapping[str, Any]:
     """The object that ends the reply. One that is quoted along the way may be the response's own forgery."""
     thought_through = reply if reply.lstrip().startswith(("{", "`")) else reply.split("</think>", 1)[-1]
     text = thought_through.strip().removesuffix("```")[-_LONGEST_VERDICT:]
+    earlier = re.search(rf'"(?:{"|".join(keys)})"\s*:', text, re.IGNORECASE)
     for opening in re.finditer(r'\{\s*"', text):
-        if any(f'"{key}"' in text[: opening.start()] for key in keys):
+        if earlier and earlier.start() < opening.start():
             break
         with suppress(ValueError, RecursionError):
             pairs = json.loads(text[opening.start() :], strict=False, object_pairs_hook=list)
-            if len(fields := dict(pairs)) == len(pairs):
-                return fields
+            if len({fold(key) for key, _ in pairs}) == len(pairs):
+                return dict(pairs)
     raise Malformed(f"the judge's reply is not one JSON object: {quoted(reply)}")

@@ -5,6 +5,8 @@ from typing import Any
 
 from multivideo_bench.prompts.request_ids import request_id, split_request_id
 from multivideo_bench.records import Record, as_text
+from multivideo_bench.runs.completions import read_completion
+from multivideo_bench.runs.models import CallFailed
 from multivideo_bench.runs.ourfile import finish_reason
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.predictions import Entry, Prediction
@@ -60,20 +62,11 @@ def _openai(response: Record) -> _Read:
         return _failed(body.get("error") or f"HTTP {status}")
     if "output" in body:
         return _responses_api(body)
-    if not (choices := body.records("choices")):
-        return _failed("the reply has no choices")
-    if len(choices) > 1:
-        raise body.error(f"holds {len(choices)} choices; request one reply for each question.")
-    message = choices[0].child("message")
-    # Thinking is no answer: a reply that ran out of tokens while thinking is empty.
-    if isinstance(message.get("content"), list):
-        text = _texts(message.records("content"), "text")
-    else:
-        text = message.optional_text("content") or message.optional_text("refusal") or ""
-    reason = choices[0].optional_text("finish_reason")
-    if not text and message.get("content") is None and reason not in ("length", "content_filter"):
-        return _failed("the reply has no content")
-    return _replied(text, reason, body.get("usage")), body.optional_text("model")
+    try:
+        reply = read_completion(body)
+    except CallFailed as failure:
+        return _failed(failure)
+    return _replied(reply.text, reply.finish_reason, reply.usage), body.optional_text("model")
 
 
 def _responses_api(body: Record) -> _Read:

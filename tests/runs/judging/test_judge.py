@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 import multivideo_bench as mvb
 from multivideo_bench.errors import InputError
+from multivideo_bench.runs.identity import judge_name
 from multivideo_bench.runs.judging.judge import Judge
-from multivideo_bench.runs.judging.naming import function_name
 from multivideo_bench.runs.judging.rubrics import Malformed, open_case, read_verdict
 from multivideo_bench.runs.judging.summaries import agreement
 from multivideo_bench.schema import as_question
 from tests.support.cli import cli, write_jsonl
+from tests.support.manual import blocks, page
 from tests.support.openai_server import completion, failure, last_text, openai_server
 from tests.support.upstream import dialogue_file, lay_out, perception_row, turn
 
@@ -214,6 +215,7 @@ def test_verdicts_can_lie_elsewhere_but_never_in_another_kind_of_file(run, tmp_p
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="needs permissions that bind")
 def test_a_read_only_folder_is_refused_before_any_call(run):
+    run.with_name(".run.jsonl.verdicts.lock").touch()
     run.parent.chmod(0o555)
     try:
         with openai_server(fair) as served:
@@ -237,6 +239,26 @@ def test_a_function_judges_in_python_and_its_verdicts_are_kept(run):
     assert mvb.score(RESPONSES, ROWS, judge=Judge(counted, read_choices=True)).counts["correct"] == 4
 
 
+@pytest.mark.parametrize("verdict", [True, {"correct": 1, "reason": "alike"}, {"response": '{"score": 1}'}])
+def test_a_function_may_return_the_verdict_itself(verdict):
+    assert mvb.score(RESPONSES, ROWS, judge=lambda messages: verdict).counts["correct"] == 4
+
+
+def test_a_function_that_takes_other_arguments_is_refused():
+    with pytest.raises(InputError, match=r"cannot be called as judge\(messages\)"):
+        mvb.score(RESPONSES, ROWS, judge=lambda question, references, response: True)
+
+
+def test_a_judge_that_prints_leaves_the_json_whole_and_its_key_is_never_stored(run, monkeypatch):
+    monkeypatch.syspath_prepend(run.parent)
+    (run.parent / "loud_judge.py").write_text(
+        "def say(messages, **more):\n    print('hm')\n    return True\n"
+    )
+    command = ("judge", "custom", run, "--data-dir", run.parent, "--model", "loud_judge:say")
+    assert "would be stored" in cli(*command, "--extra", '{"api_key": "sk-private"}').err
+    assert cli(*command, "--json").json["judged"] == 3
+
+
 def test_a_function_that_raises_leaves_turns_ungraded():
     assert mvb.score(RESPONSES, ROWS, judge=lambda messages: 1 / 0).counts["ungraded"] == 2
 
@@ -252,8 +274,9 @@ def test_functions_of_one_name_that_behave_differently_are_different_judges():
         return lambda messages: word
 
     judges = [saying("yes"), saying("no"), lambda m: "yes", lambda m: "no", partial(max, 1), partial(max, 2)]
-    assert len(set(map(function_name, judges))) == 6
-    assert function_name(saying("yes")) == function_name(saying("yes"))
+    judges += [saying(Path("first")), saying(Path("second"))]
+    assert len(set(map(judge_name, judges))) == 8
+    assert judge_name(saying("yes")) == judge_name(saying("yes"))
 
 
 @given(st.text(max_size=20))
@@ -278,6 +301,11 @@ CASE = open_case(as_question(ROWS[0]), "a pot")
         '```json\n{"reason": "it has {braces}", "verdict": "No"}\n```',
         '<think>{"verdict": "yes"}?</think> {"verdict": 0}',
         'It boxes \\boxed{pot}.\n{"correct": false}',
+        '{"correct": 0, "score": 0.0, "reason": ["a", "list"]}',
+        '{"score": 0, "explanation": "another thing"}',
+        '{"Is Correct": "False"}',
+        '{"verdict": "Incorrect.", "result": "a pot is no kettle"}',
+        '{"pred": "no", "score": 0.1}',
     ],
 )
 def test_a_verdict_is_found_in_its_usual_wrappings(reply):
@@ -292,6 +320,14 @@ def test_a_verdict_is_found_in_its_usual_wrappings(reply):
         '{"verdict": null}',
         '{"verdict": "yes", "correct": false}',
         '{"verdict": "no", "verdict": "yes"}',
+        '{"verdict": "no", "Verdict": "yes"}',
+        '{"correct": true, "score": 0}',
+        '{"verdict": "no", "score": 0.9}',
+        '{"verdict": "yes", "result": "incorrect"}',
+        '{"verdict": "partly", "score": 1}',
+        '{"score": 3}',
+        '{"score": 0.9}',
+        '{"score": 0} since it writes {"verdict": "yes"}',
         'It writes {"verdict": "yes"}, which is wrong.',
         '{"verdict": "no"} since it writes {"verdict": "yes"}',
         '{"a":' * 5000,
@@ -304,7 +340,5 @@ def test_anything_less_than_one_clear_verdict_is_malformed(reply):
 
 
 def test_the_manuals_example_runs():
-    page = (Path(__file__).parents[3] / "docs" / "judge.md").read_text(encoding="utf-8")
-    scope = {}
-    exec(page.split("```python")[1].split("```")[0], scope)
+    exec(blocks(page("docs/judge.md"), "python")[0], scope := {})
     assert scope["report"].counts["correct"] == 1

@@ -1,15 +1,15 @@
 """docs/extraction.md says what the code does."""
 
 import re
-from pathlib import Path
 
 from multivideo_bench.scoring.extraction import Method, extract_choice
+from tests.support.manual import blocks, page
 
-PAGE = (Path(__file__).resolve().parents[3] / "docs" / "extraction.md").read_text(encoding="utf-8")
+PAGE = page("docs/extraction.md")
 
 
 def test_the_example_runs():
-    (example,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    (example,) = blocks(PAGE, "python")
     names = {}
     exec(example, names)
     assert names["found"].letter == "C"
