@@ -1,7 +1,7 @@
 """Whether a file ends before its container says that it should.
 
 FFmpeg reads a cut MKV or AVI as a shorter video, and the frame counts and durations in headers are too often
-wrong to tell by. The byte lengths of MP4 boxes, Matroska elements and RIFF chunks are not.
+wrong to tell by. The byte lengths of MP4 boxes, Matroska elements, RIFF chunks and FLV tags are not.
 """
 
 from collections.abc import Callable
@@ -66,4 +66,20 @@ def _element(header: bytes) -> _Part:
     return body + length, body if name == _SEGMENT else body + length
 
 
-_READERS: dict[str, Callable[[bytes], _Part]] = {"mov": _box, "avi": _chunk, "matroska": _element}
+def _tag(header: bytes) -> _Part:
+    """FLV: its header, then audio, video and script tags. Four bytes after each repeat its size."""
+    if header.startswith(b"FLV"):
+        length = int.from_bytes(header[5:9]) + 4
+    elif header[0] in (8, 9, 18):
+        length = 11 + int.from_bytes(header[1:4]) + 4
+    else:
+        return None
+    return length, length
+
+
+_READERS: dict[str, Callable[[bytes], _Part]] = {
+    "mov": _box,
+    "avi": _chunk,
+    "matroska": _element,
+    "flv": _tag,
+}

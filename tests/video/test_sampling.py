@@ -331,7 +331,17 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, name, settings):
                 read(path)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+@pytest.mark.parametrize("kept", [1, 3, 10, 11, 14, -4, -1])
+def test_an_flv_cut_anywhere_in_a_tag_is_refused(tmp_path, kept):
+    path = numbered_clip(tmp_path / "a.flv", 30)
+    with av.open(str(path)) as container:
+        start = [packet.pos for packet in container.demux(video=0)][20]
+    path.write_bytes(path.read_bytes()[: start + kept])
+    with pytest.raises(InputError, match="cut short"):
+        probe(path)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.flv"])
 def test_bytes_after_the_end_are_no_truncation(tmp_path, name):
     path = numbered_clip(tmp_path / name)
     path.write_bytes(path.read_bytes() + b"a camera's trailer" * 9)
