@@ -9,7 +9,7 @@ from multivideo_bench.script import Benchmark, FrameProtocol, Licence, Source, b
 
 def generate(folder: Path) -> None:
     from multivideo_bench.construct.build import build
-    from multivideo_bench.toy.drawing import draw_footage
+    from multivideo_bench.toy import draw_footage
 
     with tempfile.TemporaryDirectory() as scratch:
         build(draw_footage(Path(scratch)), folder)
