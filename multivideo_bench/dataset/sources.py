@@ -62,10 +62,6 @@ class Location:
         candidates = [inside(base / folder, relative) for folder in dict.fromkeys(folders)]
         return next(filter(os.path.isfile, candidates), candidates[0])
 
-    def video_name(self, relative: str) -> str:
-        """What the frame cache knows a video by on a machine that lacks the file."""
-        return f"{self.benchmark.name}/{relative}"
-
     def _generate(self) -> None:
         generate, folder = self.benchmark.source.generate, self.folder
         if not generate or self.data_dir or folder.is_dir():

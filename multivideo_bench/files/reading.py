@@ -1,5 +1,6 @@
 """Opening a user's file: the size limits, and system errors as messages."""
 
+import hashlib
 import io
 import logging
 import os
@@ -52,6 +53,11 @@ def read_text(path: Path) -> str:
     if not match.encoding.startswith("utf"):
         _logger.warning("%s: read as %s; if that is wrong, save it as UTF-8.", path, match.encoding)
     return str(match)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:

@@ -18,9 +18,8 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from multivideo_bench.dataset.upstream import HUB_ERRORS, cause, with_retries
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.files.reading import check_size
+from multivideo_bench.files.reading import check_size, sha256_of
 from multivideo_bench.hub.repository import Change, Content, Repository, empty, size_of
-from multivideo_bench.hub.shards import sha256_of
 
 RepoType = Literal["dataset", "space", "model"]
 Plan = Callable[[Repository], Change]

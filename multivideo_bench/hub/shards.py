@@ -1,6 +1,5 @@
 """A config's rows, with or without their frames, as Parquet files."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.dataset.videos import cached_video
 from multivideo_bench.errors import InputError
+from multivideo_bench.files.reading import sha256_of
 from multivideo_bench.progress import progress
 from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.batch import fill_cache
@@ -106,11 +106,6 @@ def write_shards(name: str, rows: Iterable[_Row], count: int, with_frames: bool,
             files[f"{name}/test-{len(files):05}-{sha256_of(path)[:12]}.parquet"] = path
             total += size
     return Shards(files, _dataset_info(name, features, count, total))
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:

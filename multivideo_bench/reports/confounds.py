@@ -6,6 +6,7 @@ from itertools import combinations
 
 from multivideo_bench.errors import quoted, some
 from multivideo_bench.reports.graded import GradedRun, Repeats
+from multivideo_bench.video.protocol import FrameProtocol
 
 _logger = logging.getLogger(__name__)
 
@@ -72,9 +73,14 @@ def _arguments(one: GradedRun, other: GradedRun) -> list[str]:
 def _parts(graded: GradedRun) -> dict[str, str]:
     """The settings, with those apart that `FrameProtocol.key` joins."""
     fields = _fields(graded)
-    names = ("frames", "frame spacing", "frame size", "JPEG quality")
-    parts = fields.get("frames", "").split("-")
-    return fields | dict(zip(names, parts, strict=True)) if len(parts) == len(names) else fields
+    if not (protocol := FrameProtocol.from_key(fields.get("frames", ""))):
+        return fields
+    return fields | {
+        "frames": str(protocol.num_frames),
+        "frame spacing": protocol.spacing,
+        "frame size": str(protocol.resize),
+        "JPEG quality": str(protocol.jpeg_quality),
+    }
 
 
 def _fields(graded: GradedRun) -> dict[str, str]:

@@ -14,7 +14,7 @@ from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.video import stored
 from multivideo_bench.video.container import damaged
-from multivideo_bench.video.identity import Video, content_of
+from multivideo_bench.video.identity import Video, content_of, was_seen
 from multivideo_bench.video.pictures import jpeg
 from multivideo_bench.video.protocol import FrameProtocol, Size
 from multivideo_bench.video.sampling import sample
@@ -54,8 +54,8 @@ class FrameCache:
         self.folder = stored.frames_folder(cache_dir)
 
     def peek(self, video: Video, protocol: FrameProtocol) -> CachedFrames | None:
-        """The frames if they are cached. Never decodes."""
-        content = content_of(self.folder, video)
+        """The frames if they are cached. Never decodes, nor reads a video whose name is new."""
+        content = content_of(self.folder, video) if was_seen(self.folder, video) else None
         return _read(self._path("entry", content, protocol)) if content else None
 
     def get(self, video: Video, protocol: FrameProtocol) -> CachedFrames:

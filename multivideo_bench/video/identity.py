@@ -1,6 +1,5 @@
 """Which content a video has, without reading it each time, and even where the file is absent."""
 
-import hashlib
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from multivideo_bench.errors import InputError, quoted, some
+from multivideo_bench.files.reading import sha256_of
 from multivideo_bench.video import stored
 
 
@@ -15,42 +15,56 @@ from multivideo_bench.video import stored
 class Video:
     """`path` is where the file would be. `name`, "<collection>/<relative path>", finds it when it is absent.
 
-    Two collections that could hold different videos at one relative path need different names.
+    Where collections share a name, `listing` tells them apart: the digest of the file that lists the video.
     """
 
     name: str
     path: Path
+    listing: str | None = None
 
 
 def content_of(folder: Path, video: Video) -> str | None:
     """The SHA-256 of the video, or None if it is absent and the cache has never seen it."""
     path = video.path.absolute()
-    record = stored.location(folder, "name", stored.hashed(video.name), stored.hashed(path))
-    fields = (stored.read(record) or ({},))[0]
+    record = _record(folder, video)
+    known = (stored.read(record) or ({},))[0]
     try:
         if not path.is_file():
-            return fields.get("sha256") or _seen_elsewhere(record.parent, video)
-        if fields.get("stamp") == stored.stamp(path):
-            return str(fields["sha256"])
-        stamp = stored.settled_stamp(path)
-        content = _sha256(path, tuple(stamp))
+            return known.get("sha256") or _seen_elsewhere(record.parent, video)
+        if known.get("stamp") == stored.stamp(path):
+            fields = dict(known)
+        else:
+            stamp = stored.settled_stamp(path)
+            fields = {"name": video.name, "path": str(path), "stamp": stamp, "listings": []}
+            fields["sha256"] = remembered_sha256(path, tuple(stamp))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check its permissions.") from error
-    with suppress(InputError):  # a read-only cache
-        stored.write(record, {"name": video.name, "path": str(path), "stamp": stamp, "sha256": content})
-    return content
+    if video.listing and video.listing not in fields["listings"]:
+        fields["listings"] = [*fields["listings"], video.listing]
+    if fields != known:
+        with suppress(InputError):  # a read-only cache
+            stored.write(record, fields)
+    return str(fields["sha256"])
+
+
+def was_seen(folder: Path, video: Video) -> bool:
+    """Whether any video of this name was ever looked up. Unlike `content_of`, it never reads one."""
+    return _record(folder, video).parent.is_dir()
 
 
 @lru_cache(maxsize=2**16)
-def _sha256(path: Path, stamp: tuple[int, ...]) -> str:
+def remembered_sha256(path: Path, stamp: tuple[int, ...]) -> str:
     """Remembered by `stamp` in this process too, for when the cache cannot be written."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256_of(path)
+
+
+def _record(folder: Path, video: Video) -> Path:
+    return stored.location(folder, "name", stored.hashed(video.name), stored.hashed(video.path.absolute()))
 
 
 def _seen_elsewhere(records: Path, video: Video) -> str | None:
     seen = [record[0] for path in sorted(records.glob("*.name")) if (record := stored.read(path))]
-    paths = {fields["sha256"]: fields["path"] for fields in seen}
+    paths = {at["sha256"]: at["path"] for at in seen if not video.listing or video.listing in at["listings"]}
     if len(paths) > 1:
         raise InputError(
             f"{video.path}: is absent, and the cache knows {len(paths)} different videos as "

@@ -1,9 +1,10 @@
 """Which frames a model is shown, at what size and quality. Arithmetic only: nothing here decodes."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from multivideo_bench.errors import InputError, quoted, unknown
 from multivideo_bench.limits import MAX_FRAMES, MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
@@ -119,6 +120,14 @@ class FixedSize:
 
 Resize = LongSide | ShortSide | Thumbnail | FixedSize
 
+_CAPS: dict[str, type[LongSide | ShortSide | Thumbnail]] = {
+    "long": LongSide,
+    "short": ShortSide,
+    "thumb": Thumbnail,
+}
+_NUMBER = "([0-9]{1,5})"
+_KEY = re.compile(rf"{_NUMBER}-(\w+)-(?:full|({'|'.join(_CAPS)}){_NUMBER}|{_NUMBER}x{_NUMBER})-q{_NUMBER}")
+
 
 @dataclass(frozen=True, slots=True)
 class FrameProtocol:
@@ -155,6 +164,18 @@ class FrameProtocol:
         """A stable name, such as `32-floor-long720-q75`, for cache entries and score signatures."""
         size = self.resize.key if self.resize else "full"
         return f"{self.num_frames}-{self.spacing}-{size}-q{self.jpeg_quality}"
+
+    @classmethod
+    def from_key(cls, key: str) -> "FrameProtocol | None":
+        """The protocol with that key, or None: a file written by hand may describe its frames in any way."""
+        if not (found := _KEY.fullmatch(key)):
+            return None
+        count, spacing, cap, pixels, width, height, quality = found.groups()
+        try:
+            resize = _CAPS[cap](int(pixels)) if cap else FixedSize(int(width), int(height)) if width else None
+            return cls(int(count), cast(Spacing, spacing), resize, int(quality))
+        except InputError:
+            return None
 
     def overridden(
         self, num_frames: int | None = None, long_side: int | None = None, size: Size | None = None

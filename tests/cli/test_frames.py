@@ -44,7 +44,7 @@ def test_flags_change_the_protocol(data):
     assert frames(data, "--json", "--long-side", 50).json["protocol"] == "32-floor-long50-q75"
     frames(data, "--num-frames", 2, "--size", "48X32")
     cached = FrameCache(data.parent / "cache").peek(
-        Video("any/name", data / "1.mp4"), FrameProtocol(2, resize=FixedSize(48, 32))
+        Video("custom/1.mp4", data / "1.mp4"), FrameProtocol(2, resize=FixedSize(48, 32))
     )
     assert (cached.size, [number_of(jpeg) for jpeg in cached.jpegs]) == ((48, 32), [0, 19])
 
@@ -63,6 +63,23 @@ def test_a_filled_cache_serves_a_copy_of_the_rows_without_videos(data):
     bare = data.with_name("bare")
     shutil.copytree(data, bare, ignore=shutil.ignore_patterns("*.mp4"))
     assert counts(frames(bare, "--json")) == [3, 0, 3]
+
+
+def test_another_set_that_lacks_a_video_never_gets_the_frames_of_its_namesake(data):
+    frames(data)
+    row = {"id": "0", "question": "Another set?", "answer": "yes", "videos": ["0.mp4"]}
+    (data.parent / "other").mkdir()
+    outcome = frames(write_jsonl(data.parent / "other" / "questions.jsonl", [row]).parent)
+    assert (outcome.code, "0.mp4: no such video" in outcome.err) == (1, True)
+
+
+def test_a_set_that_was_edited_beside_its_videos_still_travels_without_them(data):
+    frames(data)
+    rows = data / "questions.jsonl"
+    rows.write_text(rows.read_text().replace("Which?", "Which one?"))
+    frames(data)
+    node = shutil.copytree(data, data.parent / "node", ignore=shutil.ignore_patterns("*.mp4"))
+    assert counts(frames(node, "--json")) == [3, 0, 3]
 
 
 def test_the_cache_can_be_measured_and_cleared(data):

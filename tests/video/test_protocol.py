@@ -64,6 +64,17 @@ def test_keys_are_stable_and_tell_resizes_apart():
     ]
 
 
+@pytest.mark.parametrize("resize", [None, LongSide(7), ShortSide(720), Thumbnail(512), FixedSize(448, 32)])
+def test_a_key_gives_its_protocol_back(resize):
+    protocol = FrameProtocol(128, "round_linspace", resize, 95)
+    assert FrameProtocol.from_key(protocol.key) == protocol
+
+
+@pytest.mark.parametrize("text", ["8", "1 fps", "0-floor-full-q75", "8-flor-full-q75", "8-floor-0x0-q75"])
+def test_other_text_is_no_key(text):
+    assert FrameProtocol.from_key(text) is None
+
+
 def test_overriding_keeps_the_rest():
     protocol = FrameProtocol(128, "round", Thumbnail(512), 80)
     assert protocol.overridden() == protocol

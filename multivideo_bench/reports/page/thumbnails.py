@@ -3,7 +3,6 @@
 import base64
 import io
 import logging
-import re
 from collections.abc import Sequence
 
 from PIL import Image
@@ -16,12 +15,9 @@ from multivideo_bench.files.paths import StrPath
 from multivideo_bench.progress import progress
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.predictions import Run
-from multivideo_bench.video import stored
-from multivideo_bench.video.cache import CachedFrames, FrameCache, Video
+from multivideo_bench.video.cache import CachedFrames, FrameCache
 from multivideo_bench.video.protocol import FrameProtocol
 
-_SIZE = r"([1-9]\d{0,3})"
-_KEY = re.compile(rf"{_SIZE}-\w+-(?:(?:long|thumb){_SIZE}-|{_SIZE}x{_SIZE}-)?")
 _BOX = (128, 72)
 _GAP = 2
 _MOST_PER_VIDEO = 6
@@ -32,8 +28,9 @@ def thumbnails(
     questions: Sequence[Question], location: Location, runs: Sequence[Run], cache_dir: StrPath | None
 ) -> dict[str, str]:
     """For each cached video a strip of frames, as a data URL. The more videos, the shorter the strips."""
-    paths, cache, own = video_paths(questions), FrameCache(cache_dir), location.benchmark.frames
-    protocols = list(dict.fromkeys([own, *(_protocol_of(run, own) for run in runs)]))
+    paths, cache = video_paths(questions), FrameCache(cache_dir)
+    recorded = filter(None, (FrameProtocol.from_key(str(run.settings.get("frames"))) for run in runs))
+    protocols = list(dict.fromkeys([location.benchmark.frames, *recorded]))
     widest = max(len(question.videos) for question in questions) or 1
     count = max(
         1, min(_PICTURES_TO_SHARE // (len(paths) or 1), _MOST_PER_VIDEO, 2 * _MOST_PER_VIDEO // widest)
@@ -42,7 +39,8 @@ def thumbnails(
     with progress("Thumbnails", len(paths), "video") as bar:
         for path in paths:
             try:
-                if frames := _cached(cache, cached_video(location, path), protocols):
+                video = cached_video(location, path)
+                if frames := next(filter(None, (cache.peek(video, each) for each in protocols)), None):
                     strips[path] = _strip(frames, count)
             except InputError as error:
                 problems.append(str(error))
@@ -50,22 +48,6 @@ def thumbnails(
     if problems:
         logging.getLogger(__name__).warning("some videos have no thumbnail: %s", some(problems, 1))
     return strips
-
-
-def _protocol_of(run: Run, own: FrameProtocol) -> FrameProtocol:
-    """The benchmark's protocol with the number and size of frames that the run recorded."""
-    found = _KEY.match(str(run.settings.get("frames")))
-    if not found:
-        return own
-    count, long_side, width, height = (int(number or 0) for number in found.groups())
-    return own.overridden(count, long_side or None, (width, height) if width else None)
-
-
-def _cached(cache: FrameCache, video: Video, protocols: Sequence[FrameProtocol]) -> CachedFrames | None:
-    # `peek` reads the whole of a video that the cache has never seen, which for a benchmark takes minutes.
-    if not stored.location(cache.folder, "name", stored.hashed(video.name), "any").parent.is_dir():
-        return None
-    return next(filter(None, (cache.peek(video, protocol) for protocol in protocols)), None)
 
 
 def _strip(frames: CachedFrames, count: int) -> str:

@@ -174,7 +174,7 @@ def test_thumbnails_come_only_from_cached_frames_and_are_stored_once(report, tmp
     for name in ("a.mp4", "b.mp4"):
         numbered_clip(tmp_path / name, size=(256, 144), tag=ord(name[0]))
     rows = [{}, {"question": "Again?"}, {"videos": ["b.mp4"]}]
-    arguments = custom(tmp_path, rows, "AAA", {"settings": {"frames": "4-floor-full-q75"}})
+    arguments = custom(tmp_path, rows, "AAA", {"settings": {"frames": "4-floor-long720-q75"}})
     cache = ("--cache-dir", tmp_path / "cache")
     assert report(*arguments, *cache).locator("img").count() == 0
     assert not (tmp_path / "cache").exists()
