@@ -18,7 +18,7 @@ def reel(footage: list[Path], folder: Path) -> Path:
         frames = (frame for source in cycle(footage) for frame in _opening(source))
         with av.open(str(folder / "reel.part"), "w", "mp4") as container:
             stream = container.add_stream("libx264", FPS, width=WIDTH, height=HEIGHT)
-            stream.thread_type = "FRAME"  # x264's default; PyAV's would cut each picture into slices
+            stream.codec_context.thread_type = "FRAME"  # x264's default; PyAV's is slices
             for number, frame in enumerate(islice(frames, REEL_S * FPS)):
                 # A fresh frame, or the encoder would copy the source's choice of keyframes and B-frames.
                 pixels = frame.to_ndarray(width=WIDTH, height=HEIGHT, format="yuv420p")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -14,6 +14,8 @@ from multivideo_bench.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
 
 # FFmpeg would draw a text file as a video, and follow a playlist to other files.
 _NOT_VIDEOS = ("tty", "concat", "hls", "dash")
+# Before version 19, PyAV refuses tags that are not UTF-8 unless told otherwise; 19 has no such argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
 
 
@@ -39,7 +41,7 @@ def video_stream(path: Path, *, trial_decode: bool = True) -> Iterator[av.VideoS
         options = {"protocol_whitelist": "file", **_PIXEL_LIMIT}
         if not trial_decode:
             options["codec_whitelist"] = "none"
-        with av.open(str(path.absolute()), options=options, metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), options=options, **_ANY_TAGS) as container:
             yield _chosen(path, container)
     except PermissionError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check its permissions.") from error
@@ -54,7 +56,7 @@ def _chosen(path: Path, container: InputContainer) -> av.VideoStream:
     stream = videos[0]
     if not stream.codec_context:
         raise InputError(f"{path}: FFmpeg has no decoder for its video; convert it to H.264.")
-    check_size(path, stream.width, stream.height)
+    check_size(path, stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.options = dict(_PIXEL_LIMIT)
     stream.codec_context.thread_count = 1
     return stream

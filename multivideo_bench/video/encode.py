@@ -80,8 +80,9 @@ def write_clip(path: StrPath, frames: Iterable[Pixels], fps: float | Fraction) -
     options = {"fflags": "+bitexact", "movflags": "+faststart"}
     with atomic(Path(path)) as scratch, av.open(str(scratch.absolute()), "w", "mp4", options) as container:
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), dict(_X264))
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        stream.codec_context.colorspace, stream.codec_context.color_range = _SMPTE170M, ColorRange.MPEG
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
+        encoder.colorspace, encoder.color_range = _SMPTE170M, ColorRange.MPEG
         reformatter = VideoReformatter()
         for number, pixels in enumerate(chain([first], source)):
             if pixels.shape != first.shape:

@@ -121,7 +121,7 @@ def _decoded_pts(
 
 
 def _one_frame_each(stream: av.VideoStream, table: _Table, first: av.VideoFrame) -> bool:
-    stub_bytes = _STUB_BYTES.get(stream.codec.canonical_name)
+    stub_bytes = _STUB_BYTES.get(stream.codec_context.codec.canonical_name)
     # An interlaced frame may come as two packets.
     return stub_bytes is not None and table.smallest > stub_bytes and not first.interlaced_frame
 

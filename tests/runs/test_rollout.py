@@ -181,6 +181,7 @@ def test_a_batch_of_the_wrong_length_answers_no_row(run, returned):
 
 def test_only_a_few_questions_frames_are_held_at_once(run):
     def count():
+        gc.collect()
         return sum(type(item) is Picture for item in gc.get_objects())
 
     before, held = count(), []

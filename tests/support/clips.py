@@ -68,10 +68,11 @@ def encoded_clip(
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", container_options=muxer or {}) as container:
         stream = container.add_stream(codec, fps, {**_QUICK.get(codec, {}), **(options or {})})
-        (stream.height, stream.width), stream.pix_fmt = pictures[0].shape[:2], pix_fmt
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        (encoder.height, encoder.width), encoder.pix_fmt = pictures[0].shape[:2], pix_fmt
+        encoder.thread_count = 1
         if times_ms:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            encoder.time_base = Fraction(1, 1000)
         if prepare:
             prepare(stream)
         for number, pixels in enumerate(pictures):
@@ -103,5 +104,5 @@ def cut_short(path, share=0.6):
 def plain_decode(path):
     """Every frame as a PIL image, by PyAV alone."""
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         return [frame.to_image(threads=1) for frame in container.decode(video=0)]

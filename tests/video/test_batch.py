@@ -88,6 +88,8 @@ def test_a_kill_loses_only_the_video_in_hand(data, tmp_path):
     assert entries(tmp_path) == entries(data / "local")
 
 
+needs_ray = pytest.mark.skipif(sys.version_info >= (3, 15), reason="Ray has no wheels for this Python")
+
 _CLUSTER = """
 import sys
 from ray.cluster_utils import Cluster
@@ -125,6 +127,7 @@ def cluster():
     shutil.rmtree(home, ignore_errors=True)
 
 
+@needs_ray
 def test_a_cluster_that_loses_a_worker_makes_the_same_cache(data, tmp_path, cluster):
     nodes, address, environment = cluster
     process = start(data, tmp_path, "--ray", address, env=environment)
@@ -137,6 +140,7 @@ def test_a_cluster_that_loses_a_worker_makes_the_same_cache(data, tmp_path, clus
     assert entries(tmp_path) == entries(data / "local")
 
 
+@needs_ray
 def test_an_address_where_nothing_listens_is_refused(tmp_path):
     with socket.socket() as unused, pytest.raises(InputError, match="no Ray cluster answers"):
         unused.bind(("127.0.0.1", 0))

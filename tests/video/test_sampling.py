@@ -331,6 +331,14 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, name, settings):
                 read(path)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_tags_in_an_old_encoding_are_no_obstacle(tmp_path, name):
+    path = numbered_clip(tmp_path / name, **MPEG4)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    assert len(sample_frames(path, 3).images) == 3
+
+
 @pytest.mark.parametrize("kept", [1, 3, 10, 11, 14, -4, -1])
 def test_an_flv_cut_anywhere_in_a_tag_is_refused(tmp_path, kept):
     path = numbered_clip(tmp_path / "a.flv", 30)
