@@ -49,7 +49,9 @@ _BESIDE_THE_POINT = rf"""(?:
     (?:(?!but|so\b|and\b|is|are|[但而是])[^,;:()-])*
   | Ⓣ[a-z\ ]{{1,20}} (?:[:(]|,?including) [^);]*
 ) \Z"""
-_OPTIONS_FOLLOW = r"(?:options|choices|选项有?) [a-z\ ]{0,20} :? \n* \Z"
+_OPTIONS_FOLLOW = r"""
+    (?: options | choices | 选项有? | (?:each|every)\ (?:[a-z]+\ )?(?:option|choice|answer) )
+    [a-z\ ]{0,20} :? \n* \Z"""
 _CONDITION_FOLLOWS = r",?(?:only\ )?if\ (?!i\ ) | (?<=ing.)would"
 _OF_OPTIONS = f"{ANSWER} | {CHOICE} | {CHOOSE} | correct"
 _GUESSED = r": | i\ (?:guess|think) | maybe | perhaps | probably"
@@ -110,11 +112,12 @@ def _is_meant(outline: Outline, claim: Claim, listed: set[int], rejected: set[in
     """Whether a rule's match is a pick, and not an item of a list, a rejection or somebody's name."""
     text, at = outline.text, claim.at
     announced = claim.force is Force.STATED and claim.method in (Method.SLOT, Method.STATEMENT)
+    is_many = at in listed or len(claim.options) > 1
+    if is_many and compiled(_OPTIONS_FOLLOW).search(text, max(0, at - 48), at):
+        return False
     if at in listed:
         heads_list = compiled(r"\n*[ⓃⓁ]").match(text, at + 1)
         return announced and (not heads_list or (claim.method is Method.SLOT and text[at - 1] != "\n"))
-    if len(claim.options) > 1 and compiled(_OPTIONS_FOLLOW).search(text, max(0, at - 40), at):
-        return False
     if claim.method is Method.TEXT and outline.is_speech(at):
         return False
     if at in rejected:

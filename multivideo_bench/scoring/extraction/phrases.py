@@ -149,7 +149,8 @@ SUPPOSING = any_of("""
     considered | at first | initially | earlier i | my answer was
     (?:first|initial|previous|earlier|original) (?:answer|guess|thought|instinct|choice|impression)
     (?:second.best|next best|other|alternative|another) (?:answer|guess|choice|option) | for example
-    for instance | example | such as | format | like(?=:) | 如果 | 假如 | 若 | 是否 | 起初 | 一开始 | 例如
+    for instance | example(?! of) | such as | format | like(?=:)
+    如果 | 假如 | 若 | 是否 | 起初 | 一开始 | 例如
 """)
 FORCED = any_of("""
     (?:must|(?:had|have|forced|were|required) to) (?:[a-z]+ ){0,3}(?:pick|choose|select|answer|say|give)

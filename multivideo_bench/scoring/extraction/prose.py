@@ -35,7 +35,8 @@ _PARALLELS = {
 }
 _REACH = 80
 _LOG_ENTRY = r"""(?:\A|\n) [\[(]?
-    (?: \d\d?:\d\d | (?:start|end|time|box|bbox|label|transcript|caption|speaker)[\w\ ]{0,12}: )"""
+    (?: \d\d?:\d\d
+      | (?:start|end|time|box|bbox|label|transcript|caption|speaker|frame|shot|scene)[\w\ ]{0,12}: )"""
 
 
 def in_passing(outline: Outline, barred: set[int]) -> Iterator[Claim]:

@@ -45,10 +45,12 @@ _ABOUT = any_of("to | for | of | that | which | among | from | based on | here |
 _QUALIFIED = rf"(?:,?{_ABOUT}{_PLAIN}{{0,90}}?|\({_PLAIN}{{1,40}}\)|,[a-z\ ]{{1,30}},)??"
 _ASIDE = rf"(?:,{_PLAIN}{{1,60}}?,|\({_PLAIN}{{1,80}}\))?? (?:,which\ )?"
 _PREDICATE = rf"(?:{say.IS}|{say.HAS}) (?:{say.SURELY}|{say.THEREABOUTS}|:){{0,5}}"
+_AT_FIRST = any_of("at first | initially | i (?:first|originally) thought")
 
 RULED_OUT = rf"""
     {say.RULES_OUT} (?:{say.SURELY}|{say.THEREABOUTS}|{say.CHOOSE}|{say.HAS}|{say.IS}|{say.DENIED_TOO}){{0,4}}
     (?P<object>[ⓁⓃⓉⓅ])
+  | {_AT_FIRST} {_PLAIN}{{0,40}} (?P<abandoned>[ⓁⓃⓉ]) (?=,?(?:but|however|until)\b)
   | (?P<subject>[ⓁⓃⓉ])
     (?= (?:[:(-]|,(?:which|however,)\ ?)?
         (?:{say.IS}|{say.SURELY}|can\ be\ |both\ |all\ |[都均也]|可以){{0,3}}

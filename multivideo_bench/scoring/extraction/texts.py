@@ -29,7 +29,7 @@ _NUMBERED_THING = any_of("""
 _NO_COUNT_BEFORE = rf"(?i)(?:{_NUMBERED_THING}\#?|[a-z]|\d[-:])\Z"
 _NO_COUNT = r"""(?im)
     (?:^|(?<=^\ \ )|(?<=^\()) \d{1,2}[.)]\ +\S       # a numbered list
-  | \d[dk]\b | \d+-[a-z] | (?:(?<=the\ )|(?<=all\ )|(?<=these\ )) \w+\ (?:videos|clips|frames)\b
+  | \d[dk]\b | \d+-[a-z] | (?:(?<=the\ )|(?<=all\ )|(?<=these\ )) \w+\ (?:videos|clips)\b | \w+\ frames\b
   | one\ (?:of|another|might|could|can|would|by|after|moment)\b | once\ (?:the|he|she|it|they|we|i|again)\b
   | (?:(?<=the\ )|(?<=this\ )|(?<=that\ )|(?<=which\ )|(?<=other\ )|(?<=each\ )|(?<=no\ )) one\b
 """
@@ -123,6 +123,8 @@ def _walk(text: str, words: Sequence[Word], root: _Node, choices: Sequence[str])
             } or options
         if first and _is_its_article(text, words[first - 1], start, choices[min(options)]):
             start = words[first - 1].start
+        if first < last:  # "(c)(a)(b)" starts before its first word
+            start, end = start - _is_bracketed(text, word), end + _is_bracketed(text, words[last])
         is_part = node.rank is _Rank.PART and not _is_bare_value(text, end, choices[min(options)])
         yield Mention(start, end, Kind.PART if is_part else Kind.TEXT, frozenset(options))
         resume = last + 1
@@ -161,6 +163,10 @@ def _is_look_alike(text: str, word: Word) -> bool:
     if word.end - word.start == 1:
         return is_plain_word(text, word.start)
     return compiled(_OTHER_SENSE).match(text, word.start) is not None
+
+
+def _is_bracketed(text: str, word: Word) -> bool:
+    return text.endswith("(", 0, word.start) and text.startswith(")", word.end)
 
 
 def _is_bare_value(text: str, end: int, choice: str) -> bool:

@@ -26,14 +26,15 @@ LINKS = {
     *"然后接着最再是",
 }
 
-_NAME_A = r"(?<=.)A(?![A-Za-z]) | A(?![A-Za-z])(?!\ +(?!and\b|or\b|is\b)\w) | a\W*\Z"
+_NAME_A = r"""(?<=.)A(?![A-Za-z]) | A(?![A-Za-z])(?!\ +(?!and\b|or\b|is\b)\w)
+  | a (?: \W*\Z | \ *[-,;.)>→] | \ (?:[a-z]|then|and)\b )"""
 _OPTIONAL = {"directly", "due", "to", "on", "in", "at", "side", "about", "在"}
 _DEPTHS = {"front": ("front", "front of", "in front", "ahead", "ahead of"), "rear": ("behind",)}
 
 
 @lru_cache(maxsize=1024)
 def own_wording(choice: str) -> Wording:
-    """An option's words without articles. A capital A past the first word, or before "and", is a name."""
+    """An option's words without articles. An A before no noun, or a capital past the start, is a name."""
     text = clean(choice)
     forms = [
         word.form
