@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROWS = 2_500
 COMMAND = [sys.executable, "-m", "multivideo_bench"]
-REASONS = "The sign is on the left, and the van passes it twice. " * 15
+REASONS = "The sign is on the left, and the van passes it twice. " * 2
 
 
 def write_set(folder: Path, rows: int, turns: int) -> None:
