@@ -114,7 +114,8 @@ def _header(place: str, cells: Sequence[object]) -> list[str]:
 def _records(place: str, names: list[str], lines: Iterator[Line]) -> Iterator[Record]:
     for number, cells in lines:
         texts = [str(cell).strip() for cell in cells]
-        if not any(texts) or texts == names:  # joined files repeat their header
+        # A table pasted from a chat ends in a code fence, and joined files repeat their header.
+        if "".join(texts) in ("", "```") or texts == names:
             continue
         if any(texts[len(names) :]):
             raise InputError(

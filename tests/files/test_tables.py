@@ -34,6 +34,7 @@ def workbook(*sheets):
     [
         'id,text\n007,"café, NA"\n',
         'Results, "final"\r\n\r\n ID ;Text;\r\n007;café, NA;\r\n;;\r\n',
+        '```csv\nid,text\n007,"café, NA"\n```\n',
         "sep=\t\ntext\tid\ncafé, NA\t007\ntext\tid\n",
     ],
 )
