@@ -8,6 +8,7 @@ from multivideo_bench.cli.options import AsJson, CacheDir, Overwrite, Rows
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.runs import RunArguments, files_in, graded_runs
 from multivideo_bench.files.writing import refuse_existing, write_text
+from multivideo_bench.reports.gaps import warn_of_gaps
 
 
 def command(
@@ -27,6 +28,7 @@ def command(
 
     refuse_existing(out, overwrite, grading.inputs(rows, files_in(runs)))
     graded = graded_runs(rows, grading, runs)
+    warn_of_gaps(graded)
     write_text(out, render_page(graded, rows.selected, rows.location, cache_dir))
     if as_json:
         print_json({"out": str(out), "runs": [run.run.name for run in graded]})

@@ -9,6 +9,7 @@ from multivideo_bench.cli.options import Rows
 from multivideo_bench.cli.results import Results
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.writing import refuse_existing, write_text
+from multivideo_bench.reports.gaps import warn_of_gaps
 from multivideo_bench.reports.score import details, summarise
 from multivideo_bench.reports.score_table import paper_score_table, score_table
 
@@ -34,6 +35,7 @@ def command(
         if results.out and results.out.resolve() == details_file.resolve():
             raise InputError(f"{details_file}: is named by both --out and --details; give each its own file.")
     graded = grading.grade(rows, files)
+    warn_of_gaps([graded])
     report = summarise(graded)
     if details_file:
         write_text(details_file, "".join(json.dumps(row) + "\n" for row in details(graded)))

@@ -82,9 +82,9 @@ def _marks(graded: GradedRun, report: Report, loaded: int) -> dict[str, str]:
     marks = {}
     if report.n != whole or report.n != loaded:
         marks["subset"] = f"Not the whole benchmark: {report.n:,} rows, where it has {whole:,}."
-    if missing := report.counts["missing"]:
+    if unanswered := sum(graded.unanswered().values()):
         marks["partial"] = (
-            f"Partial run: {missing:,} of {report.n:,} rows have no response and count as wrong."
+            f"Partial run: {unanswered:,} of {report.n:,} rows have no response and count as wrong."
         )
     for name in _ABLATIONS:
         if value := graded.run.settings.get(name):

@@ -8,6 +8,7 @@ from typing import Any
 
 from multivideo_bench.errors import InputError
 from multivideo_bench.reports.confounds import confounds, varied_settings
+from multivideo_bench.reports.gaps import warn_of_gaps
 from multivideo_bench.reports.graded import GradedRun, Repeats, credit
 from multivideo_bench.reports.slices import Slices, slices
 from multivideo_bench.scoring.intervals import difference_interval, holm, p_value
@@ -67,7 +68,7 @@ def compare(entries: Sequence[Repeats]) -> Comparison:
         ],
         pairs=_corrected(pairs),
         notes=_notes(entries),
-        warnings=confounds(entries),
+        warnings=[*warn_of_gaps(graded for entry in entries for graded in entry.runs), *confounds(entries)],
     )
 
 

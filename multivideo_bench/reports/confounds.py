@@ -20,7 +20,13 @@ def varied_settings(entries: Sequence[Repeats]) -> list[dict[str, str | None]]:
 
 def confounds(entries: Sequence[Repeats]) -> list[str]:
     """Why a difference may not mean what it seems to. Each reason is also logged as a warning."""
-    found = [warning for entry in entries for warning in _within(entry)]
+    found = [
+        f"The repeats of {quoted(entry.name)} differ in {some(differing)}, and are averaged."
+        for entry in entries
+        if (
+            differing := sorted({name for graded in entry.runs for name in _differing(entry.runs[0], graded)})
+        )
+    ]
     pairs = [
         f"{quoted(one.name)} and {quoted(other.name)} ({', '.join(differing)})"
         for one, other in combinations(entries, 2)
@@ -40,18 +46,6 @@ def confounds(entries: Sequence[Repeats]) -> list[str]:
         found.append(f"No settings are recorded for {some(bare)}, so the signatures may differ in any.")
     for warning in found:
         _logger.warning("%s", warning)
-    return found
-
-
-def _within(entry: Repeats) -> list[str]:
-    found = [
-        f"{quoted(graded.run.name)} lacks {missing:,} of {len(graded.questions):,} rows, which count as "
-        "wrong; join a run's shards with commas, or pass --only-predicted."
-        for graded in entry.runs
-        if (missing := sum(prediction is None for prediction in graded.predictions))
-    ]
-    if differing := sorted({name for graded in entry.runs for name in _differing(entry.runs[0], graded)}):
-        found.append(f"The repeats of {quoted(entry.name)} differ in {some(differing)}, and are averaged.")
     return found
 
 

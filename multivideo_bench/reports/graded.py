@@ -9,7 +9,7 @@ from multivideo_bench.dataset.selection import with_ancestors, without_flagged
 from multivideo_bench.errors import InputError
 from multivideo_bench.schema import Question, digest
 from multivideo_bench.scoring.extraction import RULE_VERSION
-from multivideo_bench.scoring.grading import Grade, grade_prediction
+from multivideo_bench.scoring.grading import Grade, count_outcomes, grade_prediction
 from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
 from multivideo_bench.scoring.samples import Credit, credit_for
 from multivideo_bench.version import __version__
@@ -60,6 +60,11 @@ class GradedRun:
         """The name and number of the units that intervals treat as independent."""
         unit = self.benchmark.unit_for(self.questions)
         return {"name": unit.name, "count": len(set(map(unit.key, self.questions)))}
+
+    def unanswered(self) -> dict[str, int]:
+        """How many rows are `missing`, and for how many the call ended in an `error`."""
+        counts = count_outcomes(self.grades["robust"])
+        return {outcome: counts[outcome] for outcome in ("missing", "error")}
 
     def all_notes(self) -> list[str]:
         return [*self.run.notes, *self.notes]

@@ -212,6 +212,7 @@ def test_no_lesser_score_looks_like_the_full_one_or_replaces_it(hub, tmp_path):
     blind = {"run": {"format": 1, "settings": {"show": "no-video"}}}
     publish_score(tmp_path, [right, wrong])
     assert 'ends in "partial"' in publish_score(tmp_path, [wrong]).err
+    assert 'ends in "partial"' in publish_score(tmp_path, [{"id": "q0", "error": "timed out"}, wrong]).err
     publish_score(tmp_path, [right], "--only-predicted")
     publish_score(tmp_path, [blind, right, wrong])
     found = scores(hub)
