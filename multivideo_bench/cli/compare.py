@@ -1,7 +1,8 @@
 from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import Rows
 from multivideo_bench.cli.results import Results
-from multivideo_bench.cli.runs import RunArguments, files_in, repeated_runs
+from multivideo_bench.cli.run_files import RunArguments, files_in
+from multivideo_bench.cli.runs import repeated_runs
 from multivideo_bench.reports.compare import compare
 from multivideo_bench.reports.compare_table import compare_tables, paper_compare_table
 

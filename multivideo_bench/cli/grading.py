@@ -17,7 +17,7 @@ Match = Annotated[
     str, Option(metavar="id|text", help="Join responses to rows by id, or by video, question and options.")
 ]
 Verdicts = Annotated[
-    Path | None, Option(metavar="FILE", help="The judges' verdicts. Default: FILE.verdicts, beside the run.")
+    Path | None, Option(metavar="FILE", help="The judges' verdicts. Default: beside the run's first file.")
 ]
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from multivideo_bench.cli.grading import Match, Verdicts
 from multivideo_bench.cli.options import AsJson, Rows, Workers
 from multivideo_bench.cli.output import print_json, say
+from multivideo_bench.cli.run_files import RunFiles, shards_in
 from multivideo_bench.cli.server import Server
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.reading import read_text
@@ -48,7 +49,7 @@ class Brief:
 
 def command(
     rows: Rows,
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="The result files of one run.")],
+    given: RunFiles,
     server: Server,
     brief: Brief,
     agreement: Annotated[
@@ -66,6 +67,7 @@ def command(
 
     Example: multivideo-bench judge demo predictions.jsonl --model my_judge:reply
     """
+    files = shards_in(given)
     run = read_run(files, rows.benchmark, rows.all, model=responses_of, match=match, judge=NO_JUDGE)
     stores = verdict_files(files, verdicts)
     with redirect_stdout(sys.stderr if as_json else sys.stdout):  # the user's code may print

@@ -1,5 +1,4 @@
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -8,6 +7,7 @@ from multivideo_bench.cli.contents import Benchmarks, Contents, list_files
 from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import AsJson
 from multivideo_bench.cli.output import print_json, say
+from multivideo_bench.cli.run_files import shards_in
 
 
 def command(
@@ -18,7 +18,7 @@ def command(
         str | None, Option(metavar="NAME", help="Publish this metric as a Space, for evaluate.load.")
     ] = None,
     results: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option(metavar="FILE", help="Publish this run's score to a model repository. Repeat it for shards."),
     ] = None,
     dataset: Annotated[
@@ -44,7 +44,7 @@ def command(
         benchmarks or (),
         repo,
         metric=metric,
-        results=results or (),
+        results=shards_in(results or ()),
         public=public,
         dry_run=dry_run,
         dataset=dataset,

@@ -6,7 +6,8 @@ from typer import Option
 from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import AsJson, CacheDir, Overwrite, Rows
 from multivideo_bench.cli.output import print_json, say
-from multivideo_bench.cli.runs import RunArguments, files_in, graded_runs
+from multivideo_bench.cli.run_files import RunArguments, files_in
+from multivideo_bench.cli.runs import graded_runs
 from multivideo_bench.files.writing import refuse_existing, write_text
 from multivideo_bench.reports.gaps import warn_of_gaps
 

@@ -4,24 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
 
 from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import Rows
-from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.cli.run_files import named_files
 from multivideo_bench.reports.graded import GradedRun, Repeats
 from multivideo_bench.runs.reading import models_in, parts_in
-
-RunArguments = Annotated[
-    list[str],
-    Argument(
-        metavar="RUN...",
-        help="A result file for each run. Join a run's shards with commas, and name it with NAME=FILE.",
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -31,10 +19,6 @@ class _Given:
     graded: GradedRun
     typed: str | None
     names: tuple[str, ...]
-
-
-def files_in(arguments: Sequence[str]) -> list[Path]:
-    return [path for argument in arguments for path in _parse(argument)[1]]
 
 
 def graded_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> list[GradedRun]:
@@ -99,7 +83,7 @@ def _group_names(group: Sequence[_Given]) -> tuple[str, ...]:
 
 def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_Given]:
     for argument in arguments:
-        typed, files = _parse(argument)
+        typed, files = named_files(argument)
         parts = parts_in(files, rows.benchmark, rows.all)
         models = [] if grading.model else models_in(parts)
         if len(models) > 1:
@@ -111,28 +95,6 @@ def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_G
             graded = grading.grade(rows, files, parts)
             names = (graded.run.name or files[0].stem, files[0].stem, str(files[0]))
             yield _Given(graded, typed, (typed,) if typed else names)
-
-
-def _parse(argument: str) -> tuple[str | None, list[Path]]:
-    """The name and the files. A path that exists is taken whole, whatever signs it holds."""
-    name, equals, rest = argument.partition("=")
-    if equals and name.strip() and not _is_path(argument) and not _is_path(argument.partition(",")[0]):
-        return name.strip(), _files(rest, argument)
-    return None, _files(argument, argument)
-
-
-def _files(text: str, argument: str) -> list[Path]:
-    parts = [text] if _is_path(text) else [part.strip() for part in text.split(",") if part.strip()]
-    if not parts:
-        raise InputError(f"the run {quoted(argument)} names no file; write FILE, FILE,FILE or NAME=FILE.")
-    return [Path(part).expanduser() for part in parts]
-
-
-def _is_path(text: str) -> bool:
-    try:
-        return bool(text) and Path(text).exists()
-    except OSError:  # many shards together are longer than a file's name may be
-        return False
 
 
 def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:

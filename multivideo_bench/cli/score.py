@@ -2,11 +2,12 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from multivideo_bench.cli.grading import Grading
 from multivideo_bench.cli.options import Rows
 from multivideo_bench.cli.results import Results
+from multivideo_bench.cli.run_files import RunFiles, shards_in
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.writing import refuse_existing, write_text
 from multivideo_bench.reports.gaps import warn_of_gaps
@@ -16,7 +17,7 @@ from multivideo_bench.reports.score_table import paper_score_table, score_table
 
 def command(
     rows: Rows,
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="The result files of one run.")],
+    given: RunFiles,
     grading: Grading,
     results: Results,
     details_file: Annotated[
@@ -28,6 +29,7 @@ def command(
 
     Example: multivideo-bench score demo predictions.jsonl
     """
+    files = shards_in(given)
     inputs = grading.inputs(rows, files)
     results.check(inputs)
     if details_file:

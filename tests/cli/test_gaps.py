@@ -34,3 +34,11 @@ def test_a_papers_table_carries_the_counts(rows, tmp_path, format):
 def test_a_run_on_other_rows_than_those_selected_is_pointed_out(rows, tmp_path):
     warned = cli("score", *rows, said(tmp_path / "run.jsonl", 1, 2, 3), "--limit", 2).err
     assert "lacks 1 of 2 rows, which count as wrong; it has 2 other rows" in warned
+
+
+def test_every_verb_takes_shards_joined_with_commas(rows, tmp_path):
+    shards = f"{said(tmp_path / 'a.jsonl', 0, 1)},{said(tmp_path / 'b.jsonl', 2, 3)}"
+    assert cli("score", *rows, shards, "--json").json["counts"]["correct"] == 4
+    assert "no two judges" in cli("judge", *rows, shards, "--agreement").err
+    sent = cli("publish", *rows, "--results", shards, "--dataset", "a/b", "--repo", "a/c", "--dry-run")
+    assert (sent.code, sent.err) == (0, "")
