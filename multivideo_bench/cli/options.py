@@ -67,7 +67,9 @@ class Subset:
 
     task: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Only this task, group or subtask. Repeat it, or use commas."),
+        Option(
+            metavar="NAME", help="This task, group or subtask, in whole dialogues. Repeat it, or use commas."
+        ),
     ] = None
     ids: Annotated[
         list[str] | None,
@@ -81,6 +83,9 @@ class Subset:
         None
     )
     seed: Seed = 0
+    sample_seed: Annotated[
+        int | None, Option(min=0, metavar="N", help="Seed of --sample alone. Default: --seed.")
+    ] = None
 
     def selection(self) -> Selection:
         return Selection(
@@ -90,6 +95,7 @@ class Subset:
             limit=self.limit,
             shard=None if self.shard is None else _shard(self.shard),
             seed=self.seed,
+            sample_seed=self.sample_seed,
         )
 
 

@@ -1,5 +1,6 @@
 """The one way to take some of a benchmark's rows. A dialogue is taken whole or not at all."""
 
+import logging
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from multivideo_bench.records import as_id, fold
 from multivideo_bench.schema import Question, by_dialogue
 
 _Group = list[Question]
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,19 +24,19 @@ class Selection:
     limit: int | None = None
     shard: tuple[int, int] | None = None
     seed: int = 0
+    sample_seed: int | None = None
 
     def apply(self, questions: Sequence[Question]) -> list[Question]:
         groups = by_dialogue(questions)
         if self.tasks:
-            known = [name for row in questions for name in (row.task, row.group, row.subtask) if name]
-            tasks = _chosen("task", self.tasks, known, fold)
-            groups = _having(groups, lambda row: not tasks.isdisjoint((row.task, row.group, row.subtask)))
+            groups = _of_tasks(groups, self.tasks)
         if self.ids:
             known = [name for row in questions for name in (row.id, row.dialogue_id) if name]
             ids = _chosen("id", self.ids, known, as_id)
             groups = _having(groups, lambda row: row.id in ids or row.dialogue_id in ids)
         if self.sample is not None:
-            groups = _first(_stratified(groups, self.seed), self.sample)
+            seed = self.seed if self.sample_seed is None else self.sample_seed
+            groups = _first(_stratified(groups, seed), self.sample)
             groups = by_dialogue(_in_order(questions, groups))
         if self.limit is not None:
             groups = _first(groups, self.limit)
@@ -62,6 +64,19 @@ def with_ancestors(questions: Sequence[Question], ids: Iterable[str]) -> list[Qu
             kept.add(name)
             waiting.extend(edge.id for edge in by_id[name].depends_on)
     return [question for question in questions if question.id in kept]
+
+
+def _of_tasks(groups: list[_Group], typed: Iterable[str]) -> list[_Group]:
+    labels = {row.id: (row.task, row.group, row.subtask) for group in groups for row in group}
+    tasks = _chosen("task", typed, [name for names in labels.values() for name in names if name], fold)
+    wanted = {key for key, names in labels.items() if not tasks.isdisjoint(names)}
+    groups = _having(groups, lambda row: row.id in wanted)
+    if sum(map(len, groups)) > len(wanted):
+        _logger.warning(
+            "dialogues are taken whole, so turns of other tasks are selected too; "
+            "a score has a row for each task below its overall figures."
+        )
+    return groups
 
 
 def _chosen(what: str, typed: Iterable[str], known: Sequence[str], key: Callable[[str], str]) -> set[str]:

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from multivideo_bench.dataset.selection import Selection, with_ancestors, without_flagged
 from multivideo_bench.errors import InputError
 from multivideo_bench.schema import Dependency, Question
+from tests.support.cli import cli
+from tests.support.graded import custom, run_file
 
 
 def row(key, **fields):
@@ -70,3 +72,22 @@ def test_a_flagged_turn_takes_its_dialogue_with_it():
 def test_a_predicted_turn_brings_the_turns_that_it_depends_on():
     rows = [row(1), row(2), row(3, depends_on=(Dependency("1", "answer"),))]
     assert [question.id for question in with_ancestors(rows, ["3"])] == ["1", "3"]
+
+
+def test_a_sample_seed_keeps_the_rows_while_the_seed_changes(tmp_path):
+    rows = custom(tmp_path, [question.to_row() | {"videos": ["v.mp4"]} for question in SINGLES])
+    run = run_file(tmp_path / "run.jsonl", "A" * 100)
+
+    def signature(*flags):
+        return cli("score", *rows, run, "--sample", 9, "--json", *flags).json["signature"]
+
+    assert signature() == signature("--seed", 1, "--sample-seed", 0) != signature("--seed", 1)
+    assert signature("--sample-seed", 1) == signature("--seed", 1)
+
+
+def test_a_task_that_brings_other_turns_along_says_so(caplog):
+    ids(SINGLES, tasks=("small",))
+    assert not caplog.text
+    turns = [row(turn, dialogue_id="p", turn=turn, task=f"task {turn}") for turn in (1, 2)]
+    assert ids(turns, tasks=("task 2",)) == ["1", "2"]
+    assert "turns of other tasks" in caplog.text
