@@ -14,6 +14,8 @@ def check(questions: Sequence[Question]) -> None:
     last_turn: dict[str, Question] = {}
     lengths: Counter[str] = Counter()
     for question in questions:
+        if not question.id.strip():
+            raise question.error("the id is empty; give each row its own.")
         if first := earlier.get(question.id):
             raise question.error(f"the id appears again (first at {first.place}); give each row its own.")
         _check_videos(question)

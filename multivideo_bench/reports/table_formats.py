@@ -27,7 +27,8 @@ _LATEX_SIGNS = str.maketrans(
 
 def markdown_text(text: str) -> str:
     """One line that reads as it was written, in a paragraph or in a table's cell."""
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(text).strip()).translate(_ENTITIES)
+    escaped = _MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(text).strip()).translate(_ENTITIES)
+    return re.sub(r"^\d+(?=[.)]$)", r"\g<0>\\", escaped)  # "1." alone is an empty list
 
 
 def markdown(table: Table) -> str:

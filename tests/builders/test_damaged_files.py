@@ -127,6 +127,11 @@ def test_damaged_annotations_are_refused_or_give_rows_that_survive_arrow(tmp_pat
     assert as_questions(table) == questions
 
 
+def test_an_empty_key_is_no_id(tmp_path):
+    with pytest.raises(InputError, match="the id is empty"):
+        load(tmp_path, "mvu_eval", {" ": mvu_row()})
+
+
 @given(st.sampled_from(RESULTS), st.sampled_from(["id", "text"]), st.data())
 def test_damaged_results_are_refused_or_account_for_every_row(tmp_path, sample, match, data):
     with suppress(InputError):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from huggingface_hub import DatasetCard
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -116,6 +116,8 @@ def test_a_users_text_stays_text_in_the_body_and_the_front_matter(tmp_path):
 
 
 @given(st.text("ab1 _*`[]()<>|~&#;!\\-+=.:/\n\t"))
+@example("1.")
+@example("11)")
 def test_any_text_reads_back_as_it_was_written(text):
     line = html.escape(" ".join(text.split()))
     assert MARKDOWN.render(as_text(text)) == (f"<p>{line}</p>\n" if line else "")
