@@ -5,6 +5,7 @@ import gc
 import importlib
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -27,7 +28,8 @@ VERBS = (
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if arguments is None and sys.argv[1:2] == ["score"]:
+    whole_process = arguments is None
+    if whole_process and sys.argv[1:2] == ["score"]:
         _hurry()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     logger, handler = logging.getLogger("multivideo_bench"), logging.StreamHandler()
@@ -41,7 +43,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except MemoryError:
         print("error: out of memory; check the input files' sizes, or ask for more.", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:  # while the verb loads; after that, typer does the same
+        sys.exit(130)
     finally:
+        if whole_process:  # Python now waits for its threads, and another Ctrl-C should just end it
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
         logger.removeHandler(handler)
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import shutil
 import signal
 import socket
@@ -7,11 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from multivideo_bench.errors import InputError
+from multivideo_bench.video import stored
 from multivideo_bench.video.batch import Filled, fill_cache
 from multivideo_bench.video.cache import FrameCache, Video
 from multivideo_bench.video.protocol import FrameProtocol
@@ -51,6 +55,17 @@ def entries(cache):
     return {path.name: path.read_bytes() for path in cache.rglob("*.entry")}
 
 
+@contextmanager
+def held(cache, names):
+    """Whoever comes to the video of one of these entries waits."""
+    with ExitStack() as locks:
+        for name in names:
+            locks.enter_context(
+                FileLock(stored.location(FrameCache(cache).folder, "lock", name[:2], Path(name).stem))
+            )
+        yield
+
+
 def wait_for(condition, process):
     while not condition():
         assert process.poll() is None
@@ -88,18 +103,34 @@ def test_a_kill_loses_only_the_video_in_hand(data, tmp_path):
     assert entries(tmp_path) == entries(data / "local")
 
 
+def test_ctrl_c_again_and_again_ends_a_batch_quietly(data, tmp_path):
+    with held(tmp_path, sorted(entries(data / "local"))[:3]):
+        process = start(data, tmp_path, "--workers", "4", stderr=subprocess.PIPE)
+        wait_for(lambda: len(entries(tmp_path)) == COUNT - 3, process)
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.3)
+    assert process.returncode in (130, -signal.SIGINT)
+    assert b"Traceback" not in process.communicate()[1]
+    assert result(start(data, tmp_path))["decoded"] == 3
+
+
 needs_ray = pytest.mark.skipif(sys.version_info >= (3, 15), reason="Ray has no wheels for this Python")
 
 _CLUSTER = """
-import sys
+import sys, time, ray
 from ray.cluster_utils import Cluster
 
 cluster = Cluster()
 checks = dict(health_check_initial_delay_ms=0, health_check_period_ms=1000, health_check_failure_threshold=3)
 cluster.add_node(num_cpus=0, include_dashboard=False, no_monitor=True, _system_config=checks)
 workers = [cluster.add_node(num_cpus=1) for _ in range(2)]
+ray.init(cluster.address, log_to_driver=False)
+while ray.available_resources().get("CPU") != 2:
+    time.sleep(0.05)
 print("ready", cluster.address, flush=True)
-sys.stdin.readline()
+while ray.available_resources().get("CPU"):
+    time.sleep(0.05)
 workers[0].kill_all_processes(check_alive=False, allow_graceful=False)
 print("killed", flush=True)
 sys.stdin.read()
@@ -108,7 +139,7 @@ sys.stdin.read()
 
 @pytest.fixture
 def cluster():
-    """A head and two one-core workers on loopback. A line on its stdin kills one worker."""
+    """A head and two one-core workers on loopback. One worker is killed as soon as both are busy."""
     home = Path(tempfile.mkdtemp())  # short, since Ray keeps sockets in it
     # Without this file Ray asks cloud metadata servers where it is, even with usage statistics off.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
@@ -130,12 +161,11 @@ def cluster():
 @needs_ray
 def test_a_cluster_that_loses_a_worker_makes_the_same_cache(data, tmp_path, cluster):
     nodes, address, environment = cluster
-    process = start(data, tmp_path, "--ray", address, env=environment)
-    # Two locks: each worker has a video in hand.
-    wait_for(lambda: len(list(tmp_path.rglob("*.lock"))) == 2, process)
-    print(file=nodes.stdin, flush=True)
-    assert nodes.stdout.readline() == "killed\n"
-    assert len(entries(tmp_path)) < COUNT
+    with held(tmp_path, entries(data / "local")):
+        process = start(data, tmp_path, "--ray", address, env=environment)
+        wait_for(lambda: select.select([nodes.stdout], [], [], 0)[0], process)
+        assert "killed\n" in nodes.stdout
+        assert not entries(tmp_path)
     assert result(process)["failed"] == []
     assert entries(tmp_path) == entries(data / "local")
 
