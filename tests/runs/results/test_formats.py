@@ -95,7 +95,9 @@ def test_a_vlmevalkit_file_scores_by_its_own_rule(tmp_path, shared, suffix, capl
     report = cli("score", "mvu_eval", path, "--data-dir", folder, "--rule", "vlmevalkit", "--json").json
     right = sum(record["ground_truth"] == "A" for record in records[1:])
     assert report["metrics"]["accuracy"] == pytest.approx(100 * right / 1824)
-    assert (report["counts"]["error"], caplog.messages) == (1, [])
+    assert report["counts"]["error"] == 1
+    [warning] = caplog.messages
+    assert "a failed call for 1 of 1,824 rows" in warning
 
 
 def sample(position, question, target=None, **fields):
