@@ -23,9 +23,7 @@ def confounds(entries: Sequence[Repeats]) -> list[str]:
     found = [
         f"The repeats of {quoted(entry.name)} differ in {some(differing)}, and are averaged."
         for entry in entries
-        if (
-            differing := sorted({name for graded in entry.runs for name in _differing(entry.runs[0], graded)})
-        )
+        if (differing := _differing_within(entry))
     ]
     pairs = [
         f"{quoted(one.name)} and {quoted(other.name)} ({', '.join(differing)})"
@@ -47,6 +45,10 @@ def confounds(entries: Sequence[Repeats]) -> list[str]:
     for warning in found:
         _logger.warning("%s", warning)
     return found
+
+
+def _differing_within(entry: Repeats) -> list[str]:
+    return sorted({name for graded in entry.runs for name in _differing(entry.runs[0], graded)})
 
 
 def _differing(one: GradedRun, other: GradedRun) -> list[str]:

@@ -135,6 +135,13 @@ def test_a_second_difference_earns_a_warning(compare, scoring, header, named):
     assert named in outcome.json["warnings"][0]
 
 
+def test_repeats_that_differ_in_more_than_the_seed_earn_a_warning(compare, scoring):
+    mixed = [f"mixed={seeded(scoring, model, 2, seed, model=model)}" for seed, model in enumerate("mn")]
+    alike = [f"alike={seeded(scoring, f'seed{seed}', 3, seed)}" for seed in range(2)]
+    warnings = compare(*mixed, *alike, "--json").json["warnings"]
+    assert warnings == ['The repeats of "mixed" differ in model, and are averaged.']
+
+
 def test_partial_runs_are_compared_on_their_common_rows(compare, tmp_path):
     early = run_file(tmp_path / "a.jsonl", "AAAABB")
     late = run_file(tmp_path / "b.jsonl", dict.fromkeys(range(2, 12), "A"))
