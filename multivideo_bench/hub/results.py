@@ -19,7 +19,7 @@ from multivideo_bench.hub.remote import check_repo_id
 from multivideo_bench.hub.repository import Change
 from multivideo_bench.reports.graded import GradedRun, grade_run
 from multivideo_bench.reports.score import Report, summarise
-from multivideo_bench.reports.tables import percent
+from multivideo_bench.reports.tables import percent, tally
 from multivideo_bench.runs.reading import read_run
 from multivideo_bench.schema import short_hash
 
@@ -96,9 +96,7 @@ def _marks(graded: GradedRun, report: Report, loaded: int) -> dict[str, str]:
 
 def _notes(report: Report, metric: str) -> str:
     official = percent((report.official or {}).get(metric), report.official_bounds.get(metric))
-    counts = ", ".join(
-        f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items() if count
-    )
+    counts = tally({name: count for name, count in report.counts.items() if count})
     return (
         f"{metric} in percent under the {report.rule} rule (official rule: {official}). "
         f"Rows under the robust rule: {counts}. Signature: {report.signature}"

@@ -6,7 +6,7 @@ from typing import Any
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.reports.columns import paper_columns
 from multivideo_bench.reports.score import Report
-from multivideo_bench.reports.tables import Table, percent, span
+from multivideo_bench.reports.tables import Table, percent, span, tally
 
 
 def score_table(report: Report) -> Table:
@@ -62,7 +62,7 @@ def paper_score_table(report: Report, benchmark: Benchmark) -> Table:
     }
     body = [[label, *cells, str(report.n)] for label, cells in rows.items()]
     header = ["run", *(column.heading for column in columns), "n"]
-    return Table(_title(report), header, [body], [_outcomes(report), *_footer(report)])
+    return Table(_title(report), header, [body], [tally(report.counts), *_footer(report)])
 
 
 def unit_note(unit: Mapping[str, Any]) -> str:
@@ -83,12 +83,8 @@ def _title(report: Report) -> str:
     return f"{report.name} on {report.benchmark}" if report.name else report.benchmark
 
 
-def _outcomes(report: Report) -> str:
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in report.counts.items())
-
-
 def _diagnosis(report: Report) -> Iterator[str]:
-    yield _outcomes(report)
+    yield tally(report.counts)
     if report.responses["n"]:
         words = {"refusal": "refuse", "ignored_format": "ignore the answer format", "cut_off": "were cut off"}
         faults = [

@@ -1,6 +1,6 @@
 """A table of text, before it is given a format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -32,6 +32,10 @@ def probability(value: float | None) -> str:
     if value is None:
         return "n/a"
     return f"{value:.3f}" if value >= 0.001 else f"{value:.0e}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
 
 
 def span(ends: Sequence[float] | None) -> str:

@@ -223,6 +223,7 @@ def test_no_lesser_score_looks_like_the_full_one_or_replaces_it(hub, tmp_path):
         "custom_show_no_video": 50,
     }
     assert found["custom_partial"].notes.startswith("Partial run: 1 of 2 rows have no response")
+    assert "Rows under the robust rule: 1 wrong, 1 error. " in found["custom_partial"].notes
 
 
 def test_an_ungraded_score_is_refused_and_other_rows_than_the_authors_are_marked(hub, tmp_path):
