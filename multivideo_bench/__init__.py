@@ -30,16 +30,16 @@ __all__ = [
 ]
 
 if typing.TYPE_CHECKING:
+    from multivideo_bench.asking.dialogue import dialogues
+    from multivideo_bench.asking.rollout import run
     from multivideo_bench.dataset.builder import load
+    from multivideo_bench.extraction import extract_choice
     from multivideo_bench.files.paths import metric_path
     from multivideo_bench.hub.export import export
     from multivideo_bench.hub.publish import publish
+    from multivideo_bench.judging.judge import Judge
     from multivideo_bench.prompts.messages import messages, visual_tokens
     from multivideo_bench.reports.score import Report, score
-    from multivideo_bench.runs.dialogue import dialogues
-    from multivideo_bench.runs.judging.judge import Judge
-    from multivideo_bench.runs.rollout import run
-    from multivideo_bench.scoring.extraction import extract_choice
     from multivideo_bench.scoring.grading import grade
     from multivideo_bench.video.sampling import sample_frames
 
@@ -53,10 +53,10 @@ _HOMES = {
     "visual_tokens": "prompts.messages",
     "Report": "reports.score",
     "score": "reports.score",
-    "dialogues": "runs.dialogue",
-    "Judge": "runs.judging.judge",
-    "run": "runs.rollout",
-    "extract_choice": "scoring.extraction",
+    "dialogues": "asking.dialogue",
+    "Judge": "judging.judge",
+    "run": "asking.rollout",
+    "extract_choice": "extraction",
     "grade": "scoring.grading",
     "sample_frames": "video.sampling",
 }

@@ -1,4 +1,4 @@
-"""The `multivideo-bench` command. Each verb is the function `command` of the module named after it."""
+"""The `multivideo-bench` command. Each verb is the function `command` of its module in `verbs/`."""
 
 import atexit
 import gc
@@ -12,8 +12,8 @@ from typing import Annotated
 
 import typer
 
-from multivideo_bench.cli.options import with_groups
 from multivideo_bench.cli.output import plain
+from multivideo_bench.cli.row_flags import with_groups
 from multivideo_bench.errors import InputError
 from multivideo_bench.version import __version__
 
@@ -69,7 +69,7 @@ def _app(first: str | None) -> typer.Typer:
     app.callback()(_root)
     # Loading only the verb that was asked for keeps start-up short.
     for verb in [first] if first in VERBS else VERBS:
-        module = importlib.import_module(f"multivideo_bench.cli.{verb}")
+        module = importlib.import_module(f"multivideo_bench.cli.verbs.{verb}_verb")
         summary = module.command.__doc__.partition("\n")[0]
         app.command(verb, short_help=summary)(with_groups(module.command))
     return app

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from multivideo_bench.cli.grading import Grading
-from multivideo_bench.cli.options import Rows
+from multivideo_bench.cli.grading_flags import Grading
+from multivideo_bench.cli.row_flags import Rows
 from multivideo_bench.cli.run_files import named_files
 from multivideo_bench.reports.graded import GradedRun, Repeats
-from multivideo_bench.runs.reading import models_in, parts_in
+from multivideo_bench.results.run_reader import models_in, parts_in
 
 
 @dataclass(frozen=True)

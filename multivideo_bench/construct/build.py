@@ -9,12 +9,12 @@ from random import Random
 
 from multivideo_bench.benchmark import find
 from multivideo_bench.construct.clips import SOURCES_FILE, clip_name, place_clips, sources_text
-from multivideo_bench.construct.drafts import Clip, Draft, Rejected, chunks, shuffled, video_names
+from multivideo_bench.construct.drafts import Draft, Rejected, SourceClip, chunks, shuffled, video_names
 from multivideo_bench.construct.folder import planned_texts, taken, write_texts
 from multivideo_bench.construct.footage import Footage, read_footage
 from multivideo_bench.construct.stages.balance import balance
 from multivideo_bench.construct.stages.content import strip_content
-from multivideo_bench.construct.stages.formats import format_leaks
+from multivideo_bench.construct.stages.format_leaks import format_leaks
 from multivideo_bench.construct.stages.restated import flag_restated
 from multivideo_bench.construct.survival import Note, Stage, dropping
 from multivideo_bench.construct.templates import TEMPLATES
@@ -71,7 +71,7 @@ def _rare_collections() -> Iterator[None]:
 
 def _questions(
     made: Iterable[Draft | Rejected], videos: Path, sample: int | None, seed: int
-) -> tuple[list[Stage], dict[str, Clip]]:
+) -> tuple[list[Stage], dict[str, SourceClip]]:
     """The stages, and the videos of their survivors by name."""
     drafts, rejected = _sorted_out(made)
     if not drafts:
@@ -101,7 +101,7 @@ def _related(
 
 
 def _sorted_out(made: Iterable[Draft | Rejected]) -> tuple[list[Draft], list[Note]]:
-    drafts: dict[tuple[str, frozenset[Clip]], Draft] = {}
+    drafts: dict[tuple[str, frozenset[SourceClip]], Draft] = {}
     rejected: list[Note] = []
     for item in made:
         if isinstance(item, Draft):
@@ -113,7 +113,7 @@ def _sorted_out(made: Iterable[Draft | Rejected]) -> tuple[list[Draft], list[Not
     return list(drafts.values()), rejected
 
 
-def _rows(name: str, draft: Draft, references: Mapping[Clip, VideoRef]) -> list[Question]:
+def _rows(name: str, draft: Draft, references: Mapping[SourceClip, VideoRef]) -> list[Question]:
     videos = tuple(references[clip] for clip in draft.clips)
     rows = [replace(turn, id=name, task=draft.task, videos=videos) for turn in draft.turns]
     return rows if len(rows) == 1 else [_as_turn(row, turn) for turn, row in enumerate(rows, 1)]

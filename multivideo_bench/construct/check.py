@@ -8,7 +8,7 @@ from multivideo_bench.construct.folder import link_videos, planned_texts, write_
 from multivideo_bench.construct.stages.answered import Filter, always_right, drop_answered
 from multivideo_bench.construct.stages.balance import balance
 from multivideo_bench.construct.stages.content import strip_content
-from multivideo_bench.construct.stages.formats import format_leaks
+from multivideo_bench.construct.stages.format_leaks import format_leaks
 from multivideo_bench.construct.stages.restated import flag_restated
 from multivideo_bench.construct.stages.review import apply_review
 from multivideo_bench.construct.survival import Stage, survival_table

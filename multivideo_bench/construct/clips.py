@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from multivideo_bench.construct.drafts import Clip
+from multivideo_bench.construct.drafts import SourceClip
 from multivideo_bench.construct.folder import link_videos
 from multivideo_bench.construct.footage import Event, Footage
 from multivideo_bench.errors import InputError, quoted
@@ -39,14 +39,14 @@ class _Cut:
     target: Path
 
 
-def clip_name(clip: Clip, seed: int) -> str:
+def clip_name(clip: SourceClip, seed: int) -> str:
     spans = [(event.start_s, event.end_s) for event in (clip.event, *clip.run) if event]
     digest = hashlib.sha256(json.dumps([seed, clip.video.path, spans]).encode()).hexdigest()[:16]
     suffix = None if clip.event else _SUFFIX.search(clip.video.path.lower())
     return f"videos/{digest}{suffix[0] if suffix else '.mp4'}"
 
 
-def sources_text(clips: Mapping[str, Clip]) -> str:
+def sources_text(clips: Mapping[str, SourceClip]) -> str:
     """Where each video came from. It would give answers away, so it is not published."""
     lines = [
         {"path": name, "source": clip.video.path}
@@ -56,7 +56,7 @@ def sources_text(clips: Mapping[str, Clip]) -> str:
     return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
 
-def place_clips(clips: Mapping[str, Clip], folder: Path, out: Path, workers: int) -> None:
+def place_clips(clips: Mapping[str, SourceClip], folder: Path, out: Path, workers: int) -> None:
     """Cut what an interrupted call has not, in the order of the names, so that file dates tell nothing."""
     named = dict(sorted(clips.items()))
     parts = [(clip.video, clip.run, clip.event, out / name) for name, clip in named.items() if clip.event]

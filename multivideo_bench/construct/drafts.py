@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 OPTIONS = 4
 
 
-class Clip(NamedTuple):
+class SourceClip(NamedTuple):
     """A whole video, or one `event` of it, to be cut to the same length as the others in its `run`."""
 
     video: Footage
@@ -35,7 +35,7 @@ class Draft:
     """
 
     task: str
-    clips: tuple[Clip, ...]
+    clips: tuple[SourceClip, ...]
     turns: tuple[Question, ...]
     unordered: bool = False
 
@@ -55,8 +55,8 @@ class Rejected:
 Drafts = Iterator[Draft | Rejected]
 
 
-def whole(videos: Iterable[Footage]) -> tuple[Clip, ...]:
-    return tuple(map(Clip, videos))
+def whole(videos: Iterable[Footage]) -> tuple[SourceClip, ...]:
+    return tuple(map(SourceClip, videos))
 
 
 @cache
@@ -84,7 +84,7 @@ def choice(text: str, options: Sequence[str], right: str, subtask: str | None = 
 
 
 def which_video(
-    task: str, text: str, clips: Sequence[Clip], right: int, random: Random, subtask: str | None = None
+    task: str, text: str, clips: Sequence[SourceClip], right: int, random: Random, subtask: str | None = None
 ) -> Draft:
     """A question whose options are the videos, of which `clips[right]` is the answer."""
     order, names = shuffled(range(len(clips)), random), video_names(len(clips))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from multivideo_bench.reports.tables import Table
+from multivideo_bench.reports.text_table import Table
 from multivideo_bench.schema import Question
 
 _FORMAT = 1

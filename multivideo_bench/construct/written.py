@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from multivideo_bench.asking.models import Messages, ModelUnavailable, explained
 from multivideo_bench.construct.drafts import Draft, Rejected, whole
 from multivideo_bench.construct.footage import Footage
 from multivideo_bench.construct.wording import gist, same_key
@@ -19,7 +20,7 @@ from multivideo_bench.files.paths import inside
 from multivideo_bench.files.writing import write_text
 from multivideo_bench.progress import progress
 from multivideo_bench.records import Record
-from multivideo_bench.runs.models import CallFailed, Messages, ModelUnavailable, Reply, explained
+from multivideo_bench.results.completions import CallFailed, Reply
 from multivideo_bench.schema import LETTERS, Question, VideoRef
 from multivideo_bench.scoring.options import strip_letters
 from multivideo_bench.video.parallel import as_finished

@@ -17,8 +17,8 @@ from multivideo_bench.errors import InputError, some
 from multivideo_bench.files.paths import StrPath, inside
 from multivideo_bench.files.reading import opened
 from multivideo_bench.files.writing import cannot_write
+from multivideo_bench.hub.contributions import data_part
 from multivideo_bench.hub.layout import MANIFEST, dataset_change, read_manifest
-from multivideo_bench.hub.parts import data_part
 from multivideo_bench.hub.readme import README, has_sections, parse_card
 from multivideo_bench.hub.repository import Change, Repository, size_of
 from multivideo_bench.hub.request import Names, Request, locations

@@ -23,7 +23,7 @@ _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class ManifestEntry:
     """What the manifest keeps of a benchmark: the files that are ours, and its share of the front matter."""
 
     title: str
@@ -34,17 +34,17 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
+class Contribution:
     """All that one benchmark adds to a repository. With its card alone, it has no `shards`."""
 
     name: str
-    entry: Entry
+    entry: ManifestEntry
     section: str
     shards: Shards | None
     files: Mapping[str, Path]
 
 
-def dataset_change(parts: Sequence[Part], repository: Repository) -> Change:
+def dataset_change(parts: Sequence[Contribution], repository: Repository) -> Change:
     old = read_manifest(repository)
     new = dict(sorted((old | {part.name: part.entry for part in parts}).items()))
     ours = {path for entry in old.values() for path in entry.files}
@@ -64,7 +64,7 @@ def dataset_change(parts: Sequence[Part], repository: Repository) -> Change:
     )
 
 
-def read_manifest(repository: Repository) -> dict[str, Entry]:
+def read_manifest(repository: Repository) -> dict[str, ManifestEntry]:
     if not repository.has(MANIFEST):
         return {}
     place = f"{repository.place}/{MANIFEST}"
@@ -74,11 +74,11 @@ def read_manifest(repository: Repository) -> dict[str, Entry]:
     return {name: _entry(name, Record(fields, place)) for name, fields in benchmarks.fields.items()}
 
 
-def _entry(name: str, record: Record) -> Entry:
+def _entry(name: str, record: Record) -> ManifestEntry:
     for path in record.texts("files"):
         if leaves_folder(path) or not path.startswith(f"{name}/"):
             raise record.error(f"lists {quoted(path)}, which lies outside {name}/; remove that line.")
-    return Entry(
+    return ManifestEntry(
         title=record.text("title"),
         licence=record.text("licence"),
         languages=record.texts("languages"),
@@ -88,7 +88,10 @@ def _entry(name: str, record: Record) -> Entry:
 
 
 def _readme(
-    parts: Sequence[Part], old: Mapping[str, Entry], new: Mapping[str, Entry], repository: Repository
+    parts: Sequence[Contribution],
+    old: Mapping[str, ManifestEntry],
+    new: Mapping[str, ManifestEntry],
+    repository: Repository,
 ) -> str:
     place = f"{repository.place}/{README}"
     card = parse_card(DatasetCard, repository.text(README), place)
@@ -115,7 +118,7 @@ def _readme(
     return card_text(DatasetCard, DatasetCardData(**data), body)
 
 
-def _description(entries: Iterable[Entry]) -> dict[str, Any]:
+def _description(entries: Iterable[ManifestEntry]) -> dict[str, Any]:
     entries = list(entries)
     licences = sorted({entry.licence for entry in entries})
     rows = sum(entry.rows for entry in entries)

@@ -9,7 +9,7 @@ import jinja2
 
 from multivideo_bench.files.paths import bundled
 from multivideo_bench.reports.table_formats import markdown_text
-from multivideo_bench.reports.tables import percent, span
+from multivideo_bench.reports.text_table import percent, span
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 

@@ -12,12 +12,12 @@ from multivideo_bench.benchmark import find
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
-from multivideo_bench.hub.layout import Part, dataset_change
-from multivideo_bench.hub.parts import card_part, data_part, subject_of
-from multivideo_bench.hub.remote import Destination, Publication, send
+from multivideo_bench.hub.contributions import card_part, data_part, subject_of
+from multivideo_bench.hub.eval_results import results_change
+from multivideo_bench.hub.layout import Contribution, dataset_change
 from multivideo_bench.hub.request import SELECTING, Names, Request, listed, locations
-from multivideo_bench.hub.results import results_change
 from multivideo_bench.hub.space import space_plan
+from multivideo_bench.hub.upload import Destination, Publication, send
 from multivideo_bench.reports.score import score
 
 # Each option with its default, as the function that takes it declares them.
@@ -77,7 +77,7 @@ def _dataset(names: Names, to: Destination, options: dict[str, Any]) -> Publicat
     has_rights = options.pop("i_hold_the_rights", False)
     request = Request.of(**options)
 
-    def part(location: Location, scratch: Path) -> Part:
+    def part(location: Location, scratch: Path) -> Contribution:
         benchmark = location.benchmark
         if benchmark.licence.redistributable or has_rights:
             return data_part(location, request, to.repo, scratch)

@@ -9,7 +9,7 @@ from multivideo_bench.dataset.sources import Location
 from multivideo_bench.dataset.videos import cached_video
 from multivideo_bench.errors import quoted
 from multivideo_bench.files.paths import StrPath
-from multivideo_bench.prompts.drawing import card, merged
+from multivideo_bench.prompts.made_pictures import card, merged
 from multivideo_bench.prompts.parts import Clip, Message, Part, Picture
 from multivideo_bench.prompts.settings import Settings
 from multivideo_bench.records import as_id

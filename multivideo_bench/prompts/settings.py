@@ -13,7 +13,7 @@ from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.protocol import FrameProtocol, Size
 
 Show = Literal["all", "one-video", "one-frame", "merged", "descriptions", "no-video"]
-Layout = Literal["images", "video"]
+FrameLayout = Literal["images", "video"]
 Preset = Literal["default", "official"]
 
 # Two, because some models encode frames in pairs and would blend a lone one with its neighbour.
@@ -25,7 +25,7 @@ class Settings:
     """Each field is a keyword argument in Python and a flag on the command line."""
 
     show: Show = "all"
-    layout: Layout = "images"
+    layout: FrameLayout = "images"
     preset: Preset = "default"
     num_frames: int | None = None
     long_side: int | None = None
@@ -41,7 +41,7 @@ class Settings:
         values |= {name: value for name, value in given.items() if value is not None}
         for name in given.keys() - (known := [field.name for field in fields(cls)]):
             raise unknown("setting", name, known)
-        for name, allowed in (("show", Show), ("layout", Layout), ("preset", Preset)):
+        for name, allowed in (("show", Show), ("layout", FrameLayout), ("preset", Preset)):
             if name in values:
                 values[name] = one_of(name, values[name], get_args(allowed))
         for name, most in (("rotate", MAX_OPTIONS - 1), ("seed", 2**63)):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from multivideo_bench.errors import some
-from multivideo_bench.reports.tables import Table, percent
+from multivideo_bench.reports.text_table import Table, percent
 from multivideo_bench.scoring.leaks import FALSE_ALARM
 
 

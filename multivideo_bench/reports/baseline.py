@@ -5,7 +5,7 @@ from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.reports.slices import slices
-from multivideo_bench.reports.tables import Table, percent, span
+from multivideo_bench.reports.text_table import Table, percent, span
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.chance import accuracy_range, best_letter, chance, guess_range
 from multivideo_bench.scoring.metrics import ACCURACY

@@ -5,10 +5,10 @@ from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import some
-from multivideo_bench.reports.columns import paper_columns
 from multivideo_bench.reports.compare import Comparison
+from multivideo_bench.reports.paper_columns import paper_columns
 from multivideo_bench.reports.score_table import unit_note
-from multivideo_bench.reports.tables import Table, percent, probability, signed, span
+from multivideo_bench.reports.text_table import Table, percent, probability, signed, span
 
 _Fields = Mapping[str, Any]
 _TEST_HEADER = ("difference", "95% interval", "p", "p (Holm)")

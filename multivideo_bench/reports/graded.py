@@ -7,8 +7,8 @@ from typing import Any
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.selection import with_ancestors, without_flagged
 from multivideo_bench.errors import InputError
+from multivideo_bench.extraction import RULE_VERSION
 from multivideo_bench.schema import Question, digest
-from multivideo_bench.scoring.extraction import RULE_VERSION
 from multivideo_bench.scoring.grading import Grade, count_outcomes, grade_prediction
 from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
 from multivideo_bench.scoring.samples import Credit, credit_for

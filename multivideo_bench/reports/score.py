@@ -10,12 +10,11 @@ from typing import Any
 from multivideo_bench.benchmark import benchmark_of
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.paths import StrPath
+from multivideo_bench.judging.judge import Judge, JudgeFunction, judged
 from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, response_faults
 from multivideo_bench.reports.graded import GradedRun, credit, grade_run
 from multivideo_bench.reports.slices import slices
-from multivideo_bench.runs.judging.cases import NO_JUDGE
-from multivideo_bench.runs.judging.judge import Judge, JudgeFunction, judged
-from multivideo_bench.runs.reading import read_run, run_from_mapping
+from multivideo_bench.results.run_reader import read_run, run_from_mapping
 from multivideo_bench.schema import Row, as_questions
 from multivideo_bench.scoring.chance import chance
 from multivideo_bench.scoring.grading import count_outcomes
@@ -107,7 +106,7 @@ def score(
         paths, run = [], run_from_mapping(predictions, questions)
     else:
         paths = _paths(predictions)
-        run = read_run(paths, rules, questions, model=model, match=match, judge=NO_JUDGE)
+        run = read_run(paths, rules, questions, model=model, match=match)
     run = judged(run, judge, rules, questions, paths, store)
     return summarise(
         grade_run(

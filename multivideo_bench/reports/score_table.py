@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
-from multivideo_bench.reports.columns import paper_columns
+from multivideo_bench.reports.paper_columns import paper_columns
 from multivideo_bench.reports.score import Report
-from multivideo_bench.reports.tables import Table, percent, span, tally
+from multivideo_bench.reports.text_table import Table, percent, span, tally
 
 
 def score_table(report: Report) -> Table:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from multivideo_bench.files.tables import csv_text
-from multivideo_bench.reports.tables import Table
+from multivideo_bench.reports.text_table import Table
 
 _BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 # Inside a word an underscore is inert; elsewhere it, and the start of a list or of a bare link, are not.

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from multivideo_bench.errors import InputError
-from multivideo_bench.records import Record
-from multivideo_bench.schema import Question, Row
-from multivideo_bench.scoring.extraction import (
+from multivideo_bench.extraction import (
     extract_choice,
     extract_truth,
     failure,
     final_answer,
     normalise,
 )
+from multivideo_bench.extraction.result import Span
+from multivideo_bench.records import Record
+from multivideo_bench.schema import Question, Row
 from multivideo_bench.scoring.predictions import Prediction, as_response
 
 Reason = Literal["right", "wrong", "refusal", "unreadable", "error", "missing", "ungraded"]
-Span = tuple[int, int]
 
 OUTCOMES: dict[Reason, str] = {
     "right": "correct",

@@ -84,7 +84,7 @@ def _effective_rows(sample: Sample) -> float:
     # Less than `as_verdicts` only for averaged repeats, whose fractions vary less than rights and wrongs.
     as_given = sample.mean(credit**2) - mean**2
     # A few errors, or flips, cannot show that they come in whole units. So half such a unit is assumed,
-    # which fades as the sample holds more of its own. benchmarks/coverage.py measures the result.
+    # which fades as the sample holds more of its own. perf/coverage.py measures the result.
     assumed = 0.5 * exp(-as_verdicts * units / 2) / units
     variance = max(between + assumed / units, (as_given + assumed) / rows)
     return max((as_verdicts + assumed) / variance, units) if variance > 0 else rows

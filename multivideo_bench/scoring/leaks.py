@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from math import fsum, sqrt
 from typing import TypeVar
 
+from multivideo_bench.extraction import extract_truth
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.blind import STRATEGIES, Ratings, Shown, shown_rows
 from multivideo_bench.scoring.chance import accuracy_range, guess_probability
-from multivideo_bench.scoring.extraction import extract_truth
 
 FALSE_ALARM = 0.01
 """The most that a set without a leak risks being reported, over all strategies, variants and slices."""

@@ -9,13 +9,13 @@ from multivideo_bench.schema import LETTERS
 from multivideo_bench.toy.reasoning import Asked, solve
 from multivideo_bench.toy.seeing import Sight, watch
 
-Message = Mapping[str, Any]
+ChatMessage = Mapping[str, Any]
 
 _LABEL = re.compile(r"\[Video (\d+)\]")
 _OPTION = re.compile(r"^[A-Z]\. (.*)$", re.MULTILINE)
 
 
-def pixel_model(messages: Sequence[Message]) -> str:
+def pixel_model(messages: Sequence[ChatMessage]) -> str:
     """Answer from the frames' pixels, in OpenAI's chat format. Where they do not tell, guess."""
     said = [_text(message) for message in messages if message["role"] != "system"]
     text, options = said[-1], _OPTION.findall(said[-1])
@@ -29,12 +29,12 @@ def pixel_model(messages: Sequence[Message]) -> str:
     return answer or ""  # a guess in words would wait for a judge
 
 
-def _parts(message: Message) -> Sequence[Mapping[str, Any]]:
+def _parts(message: ChatMessage) -> Sequence[Mapping[str, Any]]:
     content = message["content"]
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def _text(message: Message) -> str:
+def _text(message: ChatMessage) -> str:
     return "\n".join(part["text"] for part in _parts(message) if part["type"] == "text")
 
 
@@ -44,7 +44,7 @@ def _chosen(question: str, reply: str) -> str:
     return options.get(reply[:1], reply)
 
 
-def _videos(messages: Sequence[Message]) -> dict[str, Sight]:
+def _videos(messages: Sequence[ChatMessage]) -> dict[str, Sight]:
     frames: dict[str, list[str]] = {}
     name = "Video 1"
     for part in (part for message in messages for part in _parts(message)):

@@ -19,7 +19,7 @@ _FEWEST_PIXELS = 40
 
 
 @dataclass(frozen=True)
-class Picture:
+class SeenPicture:
     """`centre` is that of all shapes together, and `bar` the length of the bar that tells the time."""
 
     background: str
@@ -55,7 +55,7 @@ def watch(urls: tuple[str, ...]) -> Sight:
     return Sight(attributes | counts, first.words.union(attributes.values()), events, first.bar)
 
 
-def _look(url: str) -> Picture:
+def _look(url: str) -> SeenPicture:
     with Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) as image:
         pixels = np.asarray(image.convert("RGB").resize((world.WIDTH, world.HEIGHT)), float)
     field, backdrop = pixels[: -world.BAR], np.median(pixels[0], axis=0)
@@ -64,7 +64,7 @@ def _look(url: str) -> Picture:
     cells = lit.reshape(world.ROWS, world.CELL, world.COLUMNS, world.CELL).swapaxes(1, 2)
     filled = [cell for cell in cells.reshape(-1, world.CELL, world.CELL) if cell.sum() >= _FEWEST_PIXELS]
     down, across = np.nonzero(lit)
-    return Picture(
+    return SeenPicture(
         background=_nearest(backdrop, world.BACKGROUNDS),
         colour=_nearest(np.median(field[lit], axis=0), world.COLOURS) if filled else "",
         shapes=Counter(map(_shape, filled)),

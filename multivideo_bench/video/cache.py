@@ -94,7 +94,7 @@ class FrameCache:
                 group.rmdir()
         return size
 
-    def _path(self, kind: stored.Kind, content: str, protocol: FrameProtocol) -> Path:
+    def _path(self, kind: stored.RecordType, content: str, protocol: FrameProtocol) -> Path:
         return stored.location(self.folder, kind, content[:2], f"{content}-{protocol.key}")
 
     def _fetch(

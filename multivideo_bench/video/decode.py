@@ -27,7 +27,7 @@ class IndexMismatch(Exception):
 
 
 @dataclass(slots=True)
-class Run:
+class PacketRun:
     """The packets from a keyframe to the last that is needed, and the wanted frames' numbers by pts."""
 
     first: int
@@ -39,20 +39,22 @@ class Run:
         return self.last - self.first + 1
 
 
-def plan(layout: Layout, wanted: Sequence[int]) -> list[Run]:
+def plan(layout: Layout, wanted: Sequence[int]) -> list[PacketRun]:
     """Group distinct, ascending frame numbers into runs that can be decoded apart."""
-    runs: list[Run] = []
+    runs: list[PacketRun] = []
     # By order of showing, so that the leading frames of an open GOP start from the keyframe before theirs.
     for number, key in zip(wanted, np.searchsorted(layout.keyframes, wanted, "right") - 1, strict=True):
         first = int(layout.packet[layout.keyframes[key]]) if key >= 0 else 0
         if not runs or first > runs[-1].last:
-            runs.append(Run(first, first, int(layout.pts[layout.keyframes[key]]) if first else None))
+            runs.append(PacketRun(first, first, int(layout.pts[layout.keyframes[key]]) if first else None))
         runs[-1].last = max(runs[-1].last, int(layout.packet[number]))
         runs[-1].wanted[int(layout.pts[number])] = number
     return runs
 
 
-def decode_runs(path: Path, layout: Layout, runs: Iterable[Run], threads: int = 1) -> Iterator[Numbered]:
+def decode_runs(
+    path: Path, layout: Layout, runs: Iterable[PacketRun], threads: int = 1
+) -> Iterator[Numbered]:
     """The wanted frames of runs that come in file order."""
     with video_stream(path, trial_decode=layout.needs_trial_decode) as stream:
         stream.codec_context.reorder_depth = layout.reorder_depth
@@ -79,7 +81,7 @@ def _pass_over(stream: av.VideoStream, source: _Packets) -> None:
             decoder.decode(packet)
 
 
-def _decode_run(stream: av.VideoStream, run: Run, source: _Packets) -> Iterator[av.VideoFrame]:
+def _decode_run(stream: av.VideoStream, run: PacketRun, source: _Packets) -> Iterator[av.VideoFrame]:
     decoder, skips = stream.codec_context, _skips_exactly(stream)
     for packet in source:
         needed = packet.is_keyframe or packet.pts in run.wanted
@@ -98,7 +100,7 @@ def _skips_exactly(stream: av.VideoStream) -> bool:
     return len(record) > 21 and record[0] == 1 and (record[21] >> 3) & 7 == 1
 
 
-def _checked(run: Run, frames: Iterator[av.VideoFrame]) -> Iterator[Numbered]:
+def _checked(run: PacketRun, frames: Iterator[av.VideoFrame]) -> Iterator[Numbered]:
     """Pick the wanted frames, if the run starts on a true keyframe and comes whole and in order."""
     due = iter(run.wanted)
     upcoming, previous = next(due), None

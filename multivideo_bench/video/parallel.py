@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
-Item = TypeVar("Item")
+_Item = TypeVar("_Item")
 Result = TypeVar("Result")
 
 
@@ -16,8 +16,8 @@ def usable_cores() -> int:
 
 
 def as_finished(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Iterator[tuple[Item, Result]]:
+    work: Callable[[_Item], Result], items: Iterable[_Item], workers: int
+) -> Iterator[tuple[_Item, Result]]:
     """Each item with its result. An interruption waits only for the items in hand."""
     pool = ThreadPoolExecutor(workers)
     try:
@@ -28,7 +28,7 @@ def as_finished(
         pool.shutdown(cancel_futures=True)
 
 
-def behind(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def behind(work: Callable[[_Item], Result], items: Iterable[_Item], workers: int) -> Iterator[Result]:
     """`map`, working on items while the next are produced, and holding only a few at a time."""
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(workers) as pool:

@@ -15,7 +15,14 @@ from PIL.Image import Image
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.video.container import damaged
-from multivideo_bench.video.decode import IndexMismatch, Numbered, Run, decode_in_order, decode_runs, plan
+from multivideo_bench.video.decode import (
+    IndexMismatch,
+    Numbered,
+    PacketRun,
+    decode_in_order,
+    decode_runs,
+    plan,
+)
 from multivideo_bench.video.index import FrameIndex, read_index
 from multivideo_bench.video.info import VideoInfo
 from multivideo_bench.video.parallel import Result, behind, usable_cores
@@ -37,7 +44,7 @@ class Frames:
 
 
 @dataclass(frozen=True, slots=True)
-class Sample(Generic[Result]):
+class Sampled(Generic[Result]):
     """`results` has what was made of each distinct frame in `indices`."""
 
     info: VideoInfo
@@ -77,7 +84,7 @@ def sample(
     start_s: float | None = None,
     end_s: float | None = None,
     threads: int | None = None,
-) -> Sample[Result]:
+) -> Sampled[Result]:
     """Pass each of the protocol's pictures to `finish` as soon as it is decoded, on any thread."""
     for index in indexes(path):
         span = frames_between(index, start_s, end_s)
@@ -89,7 +96,7 @@ def sample(
 
         with suppress(IndexMismatch):
             results = _render(index, sorted(set(indices)), render, threads or usable_cores())
-            return Sample(index.info, indices, dict(results))
+            return Sampled(index.info, indices, dict(results))
     raise AssertionError("`indexes` raises when it runs out")
 
 
@@ -138,7 +145,7 @@ def _render(
             queue.clear()
 
 
-def _drain(queue: deque[Run]) -> Iterator[Run]:
+def _drain(queue: deque[PacketRun]) -> Iterator[PacketRun]:
     with suppress(IndexError):
         while True:
             yield queue.popleft()

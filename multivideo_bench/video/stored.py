@@ -14,7 +14,7 @@ from multivideo_bench.files.paths import StrPath, cache_root
 from multivideo_bench.files.writing import atomic
 
 FORMAT = 1
-Kind = Literal["entry", "name", "probe", "lock"]
+RecordType = Literal["entry", "name", "probe", "lock"]
 Stamp = list[int]
 
 _CHECKSUM_BYTES = 9
@@ -24,13 +24,13 @@ def frames_folder(cache_dir: StrPath | None) -> Path:
     return cache_root(cache_dir).absolute() / "frames"
 
 
-def location(folder: Path, kind: Kind, group: str, name: str) -> Path:
+def location(folder: Path, kind: RecordType, group: str, name: str) -> Path:
     return folder / kind / group / f"{name}.{kind}"
 
 
 def own_files(folder: Path) -> Iterator[Path]:
     """Our files, with what killed writers left, and nothing that a user keeps beside them."""
-    for kind in get_args(Kind):
+    for kind in get_args(RecordType):
         yield from folder.glob(f"{kind}/*/*.{kind}")
         yield from folder.glob(f"{kind}/*/.*.part")
 

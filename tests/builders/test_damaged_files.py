@@ -16,7 +16,7 @@ from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError
 from multivideo_bench.reports.graded import grade_run
 from multivideo_bench.reports.score import summarise
-from multivideo_bench.runs.reading import read_run
+from multivideo_bench.results.run_reader import read_run
 from multivideo_bench.schema import as_questions
 from tests.support.upstream import cross_row, mvu_row, perception_row, turn
 

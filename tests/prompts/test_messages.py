@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 
 import multivideo_bench as mvb
+from multivideo_bench.asking.dialogue import dialogues
 from multivideo_bench.benchmark import find, names
 from multivideo_bench.dataset.loading import read_questions
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.prompts.messages import visual_tokens
-from multivideo_bench.runs.dialogue import dialogues
 from multivideo_bench.schema import Evidence, VideoRef, by_dialogue
 from tests.support.asking import ROWS, dialogue, jpeg_of, outline, question, question_set, said, texts
 from tests.support.clips import cut_short, number_of, numbered_clip, tag_of

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from multivideo_bench.reports import table_formats
-from multivideo_bench.reports.tables import Table
+from multivideo_bench.reports.text_table import Table
 
 AWKWARD = st.text("ab1_*`[]()<>|\\&;#~!%${}^=+-@\"',. \n", max_size=20).map(lambda text: f"{text}x".lstrip())
 

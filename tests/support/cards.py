@@ -6,8 +6,8 @@ from pathlib import Path
 from multivideo_bench.benchmark import find, names
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.hub.card import Subject, authors_rows
+from multivideo_bench.hub.contributions import card_part, subject_of
 from multivideo_bench.hub.layout import dataset_change
-from multivideo_bench.hub.parts import card_part, subject_of
 from multivideo_bench.hub.repository import empty
 from multivideo_bench.hub.request import Request
 from tests.support.manual import blocks

@@ -5,7 +5,7 @@ import json
 from multivideo_bench.benchmark import find
 from multivideo_bench.dataset.loading import read_questions
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.runs.reading import read_run
+from multivideo_bench.results.run_reader import read_run
 from multivideo_bench.schema import Question, VideoRef
 from tests.support.cli import write_jsonl
 

@@ -1,4 +1,4 @@
-"""Simulated runs whose true scores are known, for the coverage tests and benchmarks/coverage.py."""
+"""Simulated runs whose true scores are known, for the coverage tests and perf/coverage.py."""
 
 import numpy as np
 

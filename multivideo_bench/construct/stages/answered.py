@@ -8,8 +8,9 @@ from pathlib import Path
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.construct.survival import Stage, dropping
 from multivideo_bench.errors import InputError
+from multivideo_bench.judging.judge import judged
 from multivideo_bench.reports.graded import grade_run
-from multivideo_bench.runs.reading import read_run
+from multivideo_bench.results.run_reader import read_run
 from multivideo_bench.schema import Question
 
 _logger = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def always_right(
     """The ids that every file, each one run, gets right. Asking all keeps most lucky guesses out."""
     right = {row.id for row in rows if len(row.videos) >= check.fewest_videos}
     for file in files:
-        run = read_run([file], benchmark, rows)
+        run = judged(read_run([file], benchmark, rows), None, benchmark, rows, [file], None)
         # Only our own runs record their frames, and they leave out the default, `all`.
         show = run.settings.get("show", "all" if "frames" in run.settings else None)
         if show is not None and show not in check.shows:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from multivideo_bench.construct.survival import Note, Stage, dropping
 from multivideo_bench.errors import quoted, some, unknown
+from multivideo_bench.extraction import extract_truth
 from multivideo_bench.files.tables import csv_text, read_table, unguard
 from multivideo_bench.records import Record, as_id
 from multivideo_bench.schema import LETTERS, Question
-from multivideo_bench.scoring.extraction import extract_truth
 from multivideo_bench.scoring.options import lettered, strip_letters
 
 _COLUMNS = ("id", "decision", "comment", "question", "options", "answer", "task", "videos", "found", "key")

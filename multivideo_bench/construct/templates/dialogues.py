@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
-from multivideo_bench.construct.drafts import Clip, Draft, Drafts, choice, shuffled, which_video, whole
+from multivideo_bench.construct.drafts import Draft, Drafts, SourceClip, choice, shuffled, which_video, whole
 from multivideo_bench.construct.footage import Event, Footage
 from multivideo_bench.construct.templates.attributes import contrasts
 from multivideo_bench.construct.templates.events import clear_runs
@@ -34,7 +34,7 @@ def about_events(videos: Sequence[Footage], random: Random) -> Drafts:
     """Find an event by its place in a whole video, then others by their place beside it."""
     for video in videos:
         for run in clear_runs(video):
-            yield Draft("dialogue", (Clip(video),), tuple(_event_turns(run, random)))
+            yield Draft("dialogue", (SourceClip(video),), tuple(_event_turns(run, random)))
 
 
 def _details(video: Footage) -> dict[str, str]:

@@ -5,10 +5,10 @@ from random import Random
 
 from multivideo_bench.construct.drafts import (
     OPTIONS,
-    Clip,
     Draft,
     Drafts,
     Rejected,
+    SourceClip,
     arrangements,
     choice,
     chunks,
@@ -29,7 +29,7 @@ def temporal(videos: Sequence[Footage], random: Random) -> Drafts:
             reason = "an event overlaps another, reads like another, or stands alone"
             yield Rejected("temporal_ordering", [video], reason)
         for run in runs:
-            clips, asked = [Clip(video, event, run) for event in run], random.randrange(len(run))
+            clips, asked = [SourceClip(video, event, run) for event in run], random.randrange(len(run))
             yield _ordering(clips, random)
             text = f'{_PARTS} Which one shows this: "{run[asked].text}"?'
             yield which_video("temporal_grounding", text, clips, asked, random)
@@ -47,7 +47,7 @@ def clear_runs(video: Footage) -> Iterator[tuple[Event, ...]]:
     return map(tuple, chunks(apart, _MOST_CLIPS))
 
 
-def _ordering(clips: Sequence[Clip], random: Random) -> Draft:
+def _ordering(clips: Sequence[SourceClip], random: Random) -> Draft:
     options, order = arrangements(len(clips), _played, random)
     turn = choice(f"{_PARTS} In which order did they happen?", options, _played(order))
     return Draft("temporal_ordering", tuple(clips[order.index(at)] for at in range(len(clips))), (turn,))
@@ -68,4 +68,4 @@ def _filling(video: Footage, run: tuple[Event, ...], random: Random) -> Draft:
     )
     options = shuffled([event.text for event in (blank, *others)], random)
     turn = choice(f"{_PARTS} {told} Which caption fills the blank?", options, blank.text)
-    return Draft("caption_filling", tuple(Clip(video, event, run) for event in shown), (turn,))
+    return Draft("caption_filling", tuple(SourceClip(video, event, run) for event in shown), (turn,))

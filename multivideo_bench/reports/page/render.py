@@ -18,7 +18,7 @@ from multivideo_bench.reports.page.standing import headline, standing
 from multivideo_bench.reports.page.thumbnails import thumbnails
 from multivideo_bench.reports.published import published
 from multivideo_bench.reports.score import Report, summarise
-from multivideo_bench.reports.tables import percent, span
+from multivideo_bench.reports.text_table import percent, span
 from multivideo_bench.schema import Question
 from multivideo_bench.version import __version__
 

@@ -1,0 +1,160 @@
+"""Writing a run as a provider's batch files."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from multivideo_bench.asking.dialogue import Rollout, unfinished, whole_dialogues
+from multivideo_bench.asking.recording import differences, header_line
+from multivideo_bench.errors import InputError, quoted, some
+from multivideo_bench.files.writing import cannot_write
+from multivideo_bench.progress import progress
+from multivideo_bench.prompts.prompter import Prompter
+from multivideo_bench.prompts.providers import Provider
+from multivideo_bench.prompts.request_ids import request_id
+from multivideo_bench.results.ourfile import Header
+from multivideo_bench.results.run_reader import read_run
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.predictions import Run
+from multivideo_bench.video.parallel import behind
+
+MANIFEST = "manifest.jsonl"
+
+
+@dataclass
+class Batch:
+    """`waiting` counts the turns that need this batch's responses. `skipped` says by id why not."""
+
+    files: list[str] = field(default_factory=list)
+    requests: int = 0
+    waiting: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def write_batch(
+    prompter: Prompter,
+    questions: Sequence[Question],
+    answered: Mapping[str, str],
+    provider: Provider,
+    header: Header,
+    folder: Path,
+) -> Batch:
+    """Request each turn that can follow what is `answered`. `folder` is filled whole or not at all."""
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists; name a new folder for this batch.")
+    if prompter.settings.layout == "video" and not provider.takes_clips:
+        raise InputError("this format takes frames only as images; leave out --layout video.")
+    groups, batch = whole_dialogues(questions), Batch()
+    rollouts = behind(_prepared, unfinished(prompter, groups, answered), workers=2)
+    total = sum(any(turn.id not in answered for turn in turns) for turns in groups)
+    try:
+        folder = folder.resolve()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+            (new := Path(scratch, "batch")).mkdir()
+            lines = _requests(rollouts, total, prompter, provider, header, batch)
+            batch.files = [path.name for path in _split(lines, provider, new)]
+            if batch.files:
+                (new / MANIFEST).write_text(json.dumps(header_line(header)) + "\n", encoding="ascii")
+                _move(new, folder)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    return batch
+
+
+def responses_so_far(
+    paths: Sequence[Path], prompter: Prompter, questions: Sequence[Question]
+) -> dict[str, str]:
+    """The responses in these files, which must have been given under the prompter's settings."""
+    if not paths:
+        return {}
+    run = read_run(paths, prompter.benchmark, questions)
+    wanted = prompter.settings.recorded(prompter.benchmark)
+    if "frames" not in run.settings:  # without a manifest, only the ids tell anything
+        wanted = {"rotate": wanted["rotate"]} if "rotate" in wanted else {}
+    if changes := differences(run.settings, wanted):
+        raise InputError(f"{paths[0]}: was made under other settings ({changes}); pass the same flags.")
+    return _responses(run)
+
+
+def with_descriptions(paths: Sequence[Path], prompter: Prompter, questions: Sequence[Question]) -> Prompter:
+    """The prompter with the descriptions that a run, or a batch, left in these files."""
+    benchmark = replace(prompter.benchmark, name=prompter.descriptions_title)
+    return replace(
+        prompter, descriptions=_responses(read_run(paths, benchmark, prompter.describing(questions)[1]))
+    )
+
+
+def _responses(run: Run) -> dict[str, str]:
+    said = run.predictions.items()
+    return {name: one.response for name, one in said if one.response is not None and not one.error}
+
+
+def _prepared(rollout: Rollout) -> tuple[Rollout, str | None]:
+    try:
+        rollout.prepare()
+    except InputError as error:
+        return rollout, str(error)
+    return rollout, None
+
+
+def _requests(
+    rollouts: Iterable[tuple[Rollout, str | None]],
+    total: int,
+    prompter: Prompter,
+    provider: Provider,
+    header: Header,
+    batch: Batch,
+) -> Iterator[bytes]:
+    """After one request that the provider would refuse, the rest are only checked."""
+    faults = []
+    with progress("Requests", total, "row") as bar:
+        for rollout, error in rollouts:
+            bar.update()
+            if error:
+                batch.skipped |= {turn.id: error for turn in rollout.left}
+                continue
+            while rollout.left:
+                turn, conversation = rollout.left[0], rollout.conversation()
+                name = request_id(turn.id, prompter.settings.rotate)
+                line = json.dumps(
+                    provider.request(name, conversation, header.model, header.arguments)
+                ).encode()
+                if fault := provider.fault(conversation, len(line)):
+                    faults.append(f"id {quoted(turn.id)} has {fault}")
+                if not faults:
+                    yield line
+                batch.requests += 1
+                batch.waiting += len(rollout.skip())
+    if faults:
+        raise InputError(
+            f"nothing was written, because the provider would refuse {len(faults):,} of {batch.requests:,} "
+            f"requests: {some(faults)}. Lower --num-frames or --long-side, or raise --max-images if your "
+            "model takes more."
+        )
+
+
+def _split(lines: Iterator[bytes], provider: Provider, folder: Path) -> list[Path]:
+    paths: list[Path] = []
+    line = next(lines, None)
+    while line is not None:
+        paths.append(folder / f"requests-{len(paths) + 1:03}{provider.suffix}")
+        with paths[-1].open("wb") as file:
+            size, count = file.write(provider.opening + line) + len(provider.closing), 1
+            while (line := next(lines, None)) is not None:
+                size, count = size + len(provider.between) + len(line), count + 1
+                if size > provider.max_file_bytes or count > (provider.max_requests or count):
+                    break
+                file.write(provider.between + line)
+            file.write(provider.closing)
+    return paths
+
+
+def _move(new: Path, folder: Path) -> None:
+    if not folder.exists():
+        new.rename(folder)
+        return
+    for path in sorted(new.iterdir()):  # the empty folder may be the shell's own, so it stays
+        path.rename(folder / path.name)

@@ -1,0 +1,88 @@
+"""A user's function or a server as one thing to ask, with the identity that its run records."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from multivideo_bench.asking.function_identity import bound_arguments, function_name
+from multivideo_bench.asking.models import ModelUnavailable, as_reply, check_callable, explained
+from multivideo_bench.asking.server import SERVER_WORKERS, ServerModel, without_credentials
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.prompts.chat import FORMATS, vllm_fields
+from multivideo_bench.prompts.parts import Message
+from multivideo_bench.results.completions import CallFailed, Reply
+
+Outcome = Reply | CallFailed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """`call` takes a conversation, or with a `batch_size` a list of them. `workers` threads call it."""
+
+    name: str
+    call: Callable[[Any], Any]
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    workers: int = 1
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("workers", self.workers), ("batch_size", self.batch_size)):
+            if value is not None and not (isinstance(value, int) and 1 <= value <= 4096):
+                raise InputError(f"{name} is {quoted(value)}; give a whole number from 1 to 4,096.")
+
+    def ask(self, conversations: Sequence[Sequence[Message]]) -> list[Outcome]:
+        """One outcome for each conversation."""
+        try:
+            if self.batch_size is None:
+                return [_outcome(self.call(conversation)) for conversation in conversations]
+            values = self.call(conversations)
+            if not isinstance(values, list | tuple) or len(values) != len(conversations):
+                raise CallFailed(f"the model must return a list of {len(conversations)}, one for each chat.")
+            return list(map(_outcome, values))
+        except ModelUnavailable:
+            raise
+        except Exception as error:
+            # A new error, since the traceback of the old would keep the model's tensors alive.
+            usage = error.usage if isinstance(error, CallFailed) else None
+            return [CallFailed(explained(error), usage)] * len(conversations)
+
+
+def server_model(server: ServerModel, workers: int | None) -> Model:
+    return Model(
+        name=server.model,
+        call=lambda conversation: server(FORMATS["openai"](conversation), **vllm_fields(conversation)),
+        arguments=server.arguments,
+        workers=SERVER_WORKERS if workers is None else workers,
+    )
+
+
+def function_model(
+    function: Callable[..., Any],
+    format: str,
+    arguments: Mapping[str, Any],
+    *,
+    name: str | None = None,
+    workers: int | None = None,
+    batch_size: int | None = None,
+) -> Model:
+    """The function gets `arguments` by name, after the messages."""
+    check_callable(function, arguments)
+    convert = FORMATS[format]
+
+    def call(given: Any) -> Any:
+        return function(list(map(convert, given)) if batch_size else convert(given), **arguments)
+
+    return Model(
+        name=name or function_name(function),
+        call=call,
+        arguments=bound_arguments(function) | without_credentials(arguments),
+        workers=1 if workers is None else workers,
+        batch_size=batch_size,
+    )
+
+
+def _outcome(value: object) -> Outcome:
+    try:
+        return as_reply(value)
+    except CallFailed as failure:
+        return failure

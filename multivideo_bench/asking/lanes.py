@@ -1,0 +1,146 @@
+"""Asking a model many dialogues: on one thread or several, in batches, with frames prepared ahead."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from multivideo_bench.asking.calling import Model, Outcome
+from multivideo_bench.asking.dialogue import Rollout
+from multivideo_bench.asking.models import ModelUnavailable
+from multivideo_bench.asking.recording import Predictions
+from multivideo_bench.errors import InputError
+from multivideo_bench.prompts.parts import Part
+from multivideo_bench.results.completions import Reply
+from multivideo_bench.schema import Question
+
+# A model that has answered gets longer, since a stretch of rows may all be too large for it.
+MOST_FAILURES_AT_START = 10
+MOST_FAILURES_LATER = 50
+# Each decodes on all cores.
+_PREPARERS = 2
+_logger = logging.getLogger(__name__)
+
+
+def ask_all(
+    model: Model, rollouts: Iterable[Rollout], file: Predictions, advance: Callable[[], object]
+) -> None:
+    """Ask every turn that is left, and `advance` after each. One worker is the calling thread itself."""
+    preparers = ThreadPoolExecutor(_PREPARERS)
+    try:
+        work = _Work(model, _Supply(rollouts, preparers, (model.batch_size or 1) + _PREPARERS), file, advance)
+        if model.workers == 1:
+            work.lane()
+        else:
+            _on_threads(work, model.workers)
+    finally:
+        preparers.shutdown(wait=False, cancel_futures=True)
+
+
+class _Supply:
+    """Hands out rollouts in order, while the frames of the next `depth` are read. That bounds the memory."""
+
+    def __init__(self, rollouts: Iterable[Rollout], preparers: ThreadPoolExecutor, depth: int) -> None:
+        self._pending = ((rollout, preparers.submit(rollout.prepare)) for rollout in rollouts)
+        self._ahead: deque[tuple[Rollout, Future[list[Part]]]] = deque()
+        self._depth = depth
+        self._lock = threading.Lock()
+
+    def take(self) -> tuple[Rollout, Future[list[Part]]] | None:
+        with self._lock:
+            while len(self._ahead) <= self._depth and (item := next(self._pending, None)):
+                self._ahead.append(item)
+            return self._ahead.popleft() if self._ahead else None
+
+
+class _Work:
+    def __init__(
+        self, model: Model, supply: _Supply, file: Predictions, advance: Callable[[], object]
+    ) -> None:
+        self.stopping = threading.Event()
+        self._model, self._supply, self._file, self._advance = model, supply, file, advance
+        self._recording = threading.Lock()
+        self._failures_left = MOST_FAILURES_AT_START
+
+    def lane(self) -> None:
+        active: list[Rollout] = []
+        while (active := self._filled([rollout for rollout in active if rollout.left])) and self._going:
+            outcomes = self._model.ask([rollout.conversation() for rollout in active])
+            with self._recording:
+                self._record_call(active, outcomes)
+
+    @property
+    def _going(self) -> bool:
+        return not self.stopping.is_set()
+
+    def _filled(self, active: list[Rollout]) -> list[Rollout]:
+        while self._going and len(active) < (self._model.batch_size or 1) and (item := self._supply.take()):
+            rollout, frames = item
+            try:
+                frames.result()
+                active.append(rollout)
+            except InputError as error:
+                with self._recording:
+                    self._give_up(rollout.left, str(error))
+        return active
+
+    def _record_call(self, rollouts: list[Rollout], outcomes: list[Outcome]) -> None:
+        # Rows that failed on an earlier run do not count, or they would bar the way to all after them.
+        untried = any(rollout.left[0].id not in self._file.errors for rollout in rollouts)
+        for rollout, outcome in zip(rollouts, outcomes, strict=True):
+            turn = rollout.left[0]
+            if isinstance(outcome, Reply):
+                self._file.answered(turn, outcome)
+                rollout.record(outcome.text)
+            else:
+                self._file.failed(turn, str(outcome), outcome.usage)
+                self._give_up(rollout.skip(), f"not asked, because turn {turn.turn} failed")
+            self._advance()
+        if any(isinstance(outcome, Reply) for outcome in outcomes):
+            self._failures_left = MOST_FAILURES_LATER
+        elif untried:
+            self._failures_left -= 1
+        if self._failures_left <= 0:
+            raise ModelUnavailable(
+                f"stopped, because call after call fails, the last with: {outcomes[-1]}\n"
+                f"Mend that and run again: {self._file.path} keeps every response so far."
+            )
+
+    def _give_up(self, turns: Iterable[Question], error: str) -> None:
+        for turn in turns:
+            self._file.failed(turn, error)
+            self._advance()
+
+
+def _on_threads(work: _Work, count: int) -> None:
+    """Whatever stops the run, the calls under way are paid for, so their responses are awaited."""
+    errors: list[BaseException] = []
+
+    def lane(finished: threading.Event) -> None:
+        try:
+            work.lane()
+        except BaseException as error:
+            errors.append(error)
+            work.stopping.set()
+        finally:
+            finished.set()
+
+    # Events, because a `join` that Ctrl-C interrupts takes its thread for dead. Daemons, so that a
+    # second Ctrl-C ends the process.
+    lanes: list[threading.Event] = []
+    try:
+        for _ in range(count):
+            finished = threading.Event()
+            threading.Thread(target=lane, args=(finished,), daemon=True).start()
+            lanes.append(finished)
+        for finished in lanes:
+            finished.wait()
+    except KeyboardInterrupt:
+        work.stopping.set()
+        _logger.warning("stopping once the calls under way are recorded; Ctrl-C again gives them up.")
+        for finished in lanes:
+            finished.wait()
+        raise
+    if errors:
+        raise errors[0]

@@ -1,0 +1,106 @@
+"""What a model returns, the two ways in which it can fail, and a user's function as a model."""
+
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.results.completions import CallFailed, Reply
+
+Messages = list[dict[str, Any]]
+
+_SHORTEST_KEY = 8
+
+
+class ModelUnavailable(InputError):
+    """No call can succeed until the user acts: a wrong key, a dead server, an unknown model."""
+
+
+def as_reply(value: object) -> Reply:
+    """What a user's function returned: text, or a dict with `response`, `finish_reason` and `usage`."""
+    if isinstance(value, Reply):
+        return value
+    if isinstance(value, str):
+        return Reply(value)
+    if isinstance(value, Mapping) and isinstance(value.get("response"), str):
+        reason, usage = value.get("finish_reason"), value.get("usage")
+        return Reply(
+            value["response"],
+            None if reason is None else str(reason),
+            usage if isinstance(usage, Mapping) else None,
+        )
+    raise CallFailed(f"the model returned {type(value).__name__}; return the response as a str.")
+
+
+def load_function(spec: str) -> Callable[..., Any]:
+    """The function named `package.module:function` or `path/to/file.py:function`."""
+    place, _, name = spec.rpartition(":")
+    if not place or not all(part.isidentifier() for part in name.split(".")):
+        raise InputError(
+            f"--model is {quoted(spec)}; write package.module:function, or add --base-url for a server."
+        )
+    script = Path(place).expanduser() if place.endswith(".py") else None
+    if script and not script.is_file():
+        raise InputError(f"{script}: no such file; check the path in --model.")
+    # A console script, unlike `python -m`, does not look in the current folder.
+    folder = str(script.parent.resolve() if script else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(script.stem if script else place)
+        function: object = reduce(getattr, name.split("."), module)
+    except Exception as error:
+        raise InputError(f"cannot load {spec}: {explained(error)}; check --model and that code.") from error
+    if script and Path(module.__file__ or "").resolve() != script.resolve():
+        raise InputError(f"{script}: another module is named {script.stem}; rename the file.")
+    if not callable(function):
+        raise InputError(f"{spec} is not a function; name one that takes messages and returns text.")
+    return function
+
+
+def check_callable(function: object, arguments: Mapping[str, Any], role: str = "model") -> None:
+    """Refuse a function that every call would fail on."""
+    if not callable(function):
+        raise InputError(f"the {role} is {quoted(function)}; pass a function from chat messages to text.")
+    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__):
+        raise InputError(f"the {role} is an async function; pass a plain one.")
+    try:
+        inspect.signature(function).bind([], **arguments)
+    except TypeError as error:
+        wanted = ", ".join(["messages", *(f"{name}=..." for name in arguments)])
+        raise InputError(f"the {role} cannot be called as {role}({wanted}): {error}.") from error
+    except ValueError:  # compiled functions may not tell their signature
+        return
+
+
+def explained(error: Exception) -> str:
+    """An exception from the user's code on one line, with the place that raised it."""
+    if isinstance(error, CallFailed | InputError):
+        return str(error)
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)[1:]
+        if "importlib" not in frame.filename and not frame.filename.startswith(str(Path(__file__).parent))
+    ]
+    place = f" ({Path(frames[-1].filename).name} line {frames[-1].lineno})" if frames else ""
+    # The function may call a hosted model itself, and such errors quote the key or an address that has it.
+    keys = [value for name, value in os.environ.items() if is_secret(name) and len(value) >= _SHORTEST_KEY]
+    return f"{type(error).__name__}: {one_line(str(error), keys)}{place}"
+
+
+def is_secret(name: str) -> bool:
+    return name.casefold().endswith(("key", "token", "secret", "password", "authorization"))
+
+
+def one_line(text: str, secrets: Iterable[str]) -> str:
+    """An error's text, fit to be stored and printed."""
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "[hidden]")
+    return " ".join(text.split())[:600]

@@ -1,0 +1,153 @@
+"""A model behind an OpenAI-compatible server."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from multivideo_bench.asking.models import Messages, ModelUnavailable, one_line
+from multivideo_bench.errors import InputError, import_extra, quoted
+from multivideo_bench.records import Record, fold
+from multivideo_bench.results.completions import CallFailed, Reply, read_completion
+
+KEY_VARIABLE = "OPENAI_API_KEY"
+TIMEOUT_S = 600.0
+RETRIES = 4
+SERVER_WORKERS = 8
+
+_OURS = ("model", "messages", "stream")
+_CONNECT_TIMEOUT_S = 10.0
+_CREDENTIAL = re.compile(
+    r"(?:api_?key|authorization|(?:hf|access|auth|api)_token|password|secret|^key|^token)$"
+)
+
+
+class ServerModel:
+    """Call it with chat messages, from any thread. `arguments` go into every request as they are.
+
+    The `openai` client does all the retrying: timeouts, 429 and 5xx, with backoff and `Retry-After`.
+    After that a call raises CallFailed, or ModelUnavailable if other calls would fail too.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        base_url: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        timeout: float = TIMEOUT_S,
+        retries: int = RETRIES,
+    ) -> None:
+        self.model = model
+        self.arguments = checked_arguments(arguments or {})
+        self._openai = import_extra("openai", "openai")
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{KEY_VARIABLE} holds a character that no key has; set it again.")
+        self._address, secrets = _without_secrets(base_url)
+        self._secrets = [key, *secrets]
+        self._client = self._openai.OpenAI(
+            base_url=base_url.partition("?")[0].rstrip("/").removesuffix("/chat/completions"),
+            default_query=dict(parse_qsl(urlsplit(base_url).query)),
+            api_key=key or "none",  # the client insists on one, and a local server ignores it
+            timeout=self._openai.Timeout(timeout, connect=min(timeout, _CONNECT_TIMEOUT_S)),
+            max_retries=retries,
+        )
+
+    def __call__(self, messages: Messages, **fields: Any) -> Reply:
+        body = {**fields, **self.arguments, "model": self.model, "messages": messages}
+        # `chat.completions.create` would walk every part of every message to check its type.
+        # No error is chained below, since the client's own may quote a key.
+        try:
+            answer = self._client.post("/chat/completions", body=body, cast_to=object)
+            if isinstance(answer, str):  # the client parses only what is labelled as JSON
+                answer = json.loads(answer)
+        except self._openai.APIStatusError as error:
+            raise self._refused(error.status_code, error.code, error.body) from None
+        except self._openai.APIConnectionError as error:
+            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                raise ModelUnavailable(
+                    f"{self._address}: cannot connect; start the server or check --base-url."
+                ) from None
+            timed_out = isinstance(error, self._openai.APITimeoutError)
+            raise CallFailed("timed out" if timed_out else "the connection broke") from None
+        except (ValueError, RecursionError):
+            raise CallFailed("the server's reply is not valid JSON") from None
+        if isinstance(answer, dict) and answer.get("error") and not answer.get("choices"):
+            raise CallFailed(f"the server reports: {self._told(answer['error'])}")
+        try:
+            return read_completion(Record(answer, "the server's reply"))
+        except InputError:
+            raise CallFailed(f"the server's reply is no chat completion: {self._told(answer)}") from None
+
+    def _refused(self, status: int, code: str | None, body: object) -> Exception:
+        if status in (401, 403):  # such a body often quotes part of the key
+            return ModelUnavailable(
+                f"{self._address}: refused the key (HTTP {status}); set {KEY_VARIABLE} to one that may "
+                f"use {quoted(self.model)}."
+            )
+        problem = f"HTTP {status}: {self._told(body)}"
+        if status in (404, 405) or code == "model_not_found":
+            return ModelUnavailable(
+                f"{self._address}: does not serve {quoted(self.model)} ({problem}); check --model, and "
+                "--base-url, which usually ends in /v1."
+            )
+        if status == 402 or code == "insufficient_quota":
+            return ModelUnavailable(f"{self._address}: the account has no credit left ({problem}); add some.")
+        return CallFailed(problem)
+
+    def _told(self, body: object) -> str:
+        return one_line(str(body.get("message", body) if isinstance(body, dict) else body), self._secrets)
+
+
+def model_arguments(
+    temperature: float | None, max_tokens: int | None, extra: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    named = {"temperature": temperature, "max_tokens": max_tokens}
+    return {name: value for name, value in named.items() if value is not None} | dict(extra or {})
+
+
+def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    for name in _OURS:
+        if name in arguments:
+            raise InputError(f'the extra field "{name}" is set for each request; leave it out.')
+    if arguments.get("n", 1) != 1:
+        raise InputError('the extra field "n" asks for several replies, and a row takes one; leave it out.')
+    return without_credentials(arguments)
+
+
+def without_credentials(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Arguments are stored with their results, so one that holds a key is refused."""
+    for name, value in arguments.items():
+        if isinstance(value, Mapping):
+            without_credentials(value)
+        elif isinstance(value, str) and _CREDENTIAL.search(fold(name)):
+            raise InputError(f'the field "{name}" would be stored with the run; set {KEY_VARIABLE} instead.')
+    return dict(arguments)
+
+
+def with_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's arguments over the authors'. A null drops one, and a token limit replaces either kind."""
+    if isinstance(arguments.get("extra_body"), Mapping):  # the `openai` client's wrapper: no server reads it
+        arguments = {**arguments, **arguments["extra_body"], "extra_body": None}
+    dropped = {"max_tokens": None} if "max_completion_tokens" in arguments else {}
+    return {name: value for name, value in {**defaults, **dropped, **arguments}.items() if value is not None}
+
+
+def _without_secrets(base_url: str) -> tuple[str, list[str]]:
+    """The address as it may be printed, and what was taken out of it."""
+    try:
+        url = urlsplit(base_url)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0 and "@" not in url.path
+    except ValueError:
+        valid = False
+    if not valid or not base_url.isprintable():
+        raise InputError("--base-url is not a web address; write one like http://localhost:8000/v1.")
+    user, password = url.username or "", url.password or ""
+    secrets = [password or user, unquote(password or user), *(value for _, value in parse_qsl(url.query))]
+    if user or password:
+        secrets.append(base64.b64encode(unquote(f"{user}:{password}").encode()).decode())
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}", secrets

@@ -1,0 +1,20 @@
+from multivideo_bench.cli.output import print_json, print_table
+from multivideo_bench.cli.row_flags import AsJson, CacheDir, Rows
+
+
+def command(rows: Rows, cache_dir: CacheDir = None, as_json: AsJson = False) -> None:
+    """Describe a benchmark, list its flagged rows, and find what can be scored without watching.
+
+    Example: multivideo-bench audit demo
+    """
+    from multivideo_bench.dataset.probing import with_video_facts
+    from multivideo_bench.reports.audit import audit
+    from multivideo_bench.reports.audit_table import audit_tables
+
+    questions = with_video_facts(rows.selected, rows.location, rows.benchmark.frames, cache_dir)
+    result = audit(rows.benchmark, questions)
+    if as_json:
+        print_json(result)
+        return
+    for table in audit_tables(result):
+        print_table(table)

@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from multivideo_bench.cli.output import print_json, print_table, say
+from multivideo_bench.cli.row_flags import AsJson, Rows
+
+
+def command(
+    rows: Rows,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the survivors. It loads as `custom`.")],
+    review: Annotated[
+        Path | None, Option(metavar="FILE", help="A review sheet with decisions: keep, fix or drop.")
+    ] = None,
+    no_video: Annotated[
+        list[Path] | None,
+        Option("--no-video", metavar="FILE", help="A run without video; drop what all such runs get right."),
+    ] = None,
+    one_video: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A run on one video of each row; drop what all such runs get right."),
+    ] = None,
+    panel: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="One model's run; drop what the whole panel gets right."),
+    ] = None,
+    drop_leaks: Annotated[
+        bool, Option("--drop-leaks", help="Thin out the rows with a format leak, not only report them.")
+    ] = False,
+    keep_order: Annotated[
+        bool, Option("--keep-order", help="Leave the options in their order: do not balance the letters.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a question set through quality control, and write the survivors with a review sheet.
+
+    Repeat --no-video, --one-video or --panel for each run.
+
+    Example: multivideo-bench check demo --no-video blind.jsonl --out checked
+    """
+    from multivideo_bench.construct.check import check
+    from multivideo_bench.construct.folder import REVIEW_FILE, SURVIVAL_FILE
+    from multivideo_bench.construct.stages.answered import NO_VIDEO, ONE_VIDEO, PANEL
+    from multivideo_bench.construct.survival import survival, survival_table
+
+    stages = check(
+        rows.location,
+        rows.selected,
+        rows.all,
+        out,
+        runs={NO_VIDEO: no_video or [], ONE_VIDEO: one_video or [], PANEL: panel or []},
+        review=review,
+        drop_leaks=drop_leaks,
+        keep_order=keep_order,
+        seed=rows.seed,
+    )
+    if as_json:
+        print_json(survival(stages))
+        return
+    print_table(survival_table(stages))
+    say(f"\nWrote {len(stages[-1].rows):,} rows to {out}.")
+    say(f"{out / SURVIVAL_FILE} has each row's reason, and {out / REVIEW_FILE} is for people to fill in.")

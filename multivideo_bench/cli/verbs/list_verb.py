@@ -1,0 +1,28 @@
+from multivideo_bench.benchmark import find, names
+from multivideo_bench.cli.output import print_json, say
+from multivideo_bench.cli.row_flags import AsJson
+
+
+def command(as_json: AsJson = False) -> None:
+    """List the benchmarks.
+
+    Example: multivideo-bench list --json
+    """
+    entries = [
+        {
+            "name": benchmark.name,
+            "title": benchmark.title,
+            "summary": benchmark.summary,
+            "source": benchmark.source.repo_id,
+            "frames": benchmark.frames.key,
+            "rules": ["robust", *benchmark.rules],
+            "licence": benchmark.licence.terms,
+        }
+        for benchmark in map(find, names())
+    ]
+    if as_json:
+        print_json(entries)
+        return
+    for entry in entries:
+        say(f"{entry['name']:<16}{entry['summary']}")
+        say(f"{'':<16}source: {entry['source'] or 'local'}; rules: {', '.join(entry['rules'] or ())}\n")

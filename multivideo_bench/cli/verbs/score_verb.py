@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from multivideo_bench.cli.grading_flags import Grading
+from multivideo_bench.cli.row_flags import Rows
+from multivideo_bench.cli.run_files import RunFiles, shards_in
+from multivideo_bench.cli.table_flags import Results
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.writing import refuse_existing, write_text
+from multivideo_bench.reports.gaps import warn_of_gaps
+from multivideo_bench.reports.score import details, summarise
+from multivideo_bench.reports.score_table import paper_score_table, score_table
+
+
+def command(
+    rows: Rows,
+    given: RunFiles,
+    grading: Grading,
+    results: Results,
+    details_file: Annotated[
+        Path | None,
+        Option("--details", metavar="FILE", help="Write each row's answer and verdict as JSON Lines."),
+    ] = None,
+) -> None:
+    """Score a model's responses.
+
+    Example: multivideo-bench score demo predictions.jsonl
+    """
+    files = shards_in(given)
+    inputs = grading.inputs(rows, files)
+    results.check(inputs)
+    if details_file:
+        refuse_existing(details_file, results.overwrite, inputs)
+        if results.out and results.out.resolve() == details_file.resolve():
+            raise InputError(f"{details_file}: is named by both --out and --details; give each its own file.")
+    graded = grading.grade(rows, files)
+    warn_of_gaps([graded])
+    report = summarise(graded)
+    if details_file:
+        write_text(details_file, "".join(json.dumps(row) + "\n" for row in details(graded)))
+    results.show(report.to_dict(), [score_table(report)], paper_score_table(report, rows.benchmark))

@@ -1,0 +1,116 @@
+"""Finds the final answer to an open question, and puts it in a form that can be compared."""
+
+import re
+import unicodedata
+from collections import deque
+
+from multivideo_bench.extraction.markup import (
+    BOX,
+    END,
+    TAG,
+    break_at_tokens,
+    clean,
+    fold,
+    mark_enclosures,
+)
+from multivideo_bench.extraction.patterns import UNSPACED, compiled
+from multivideo_bench.extraction.regions import failure, split_thinking, stretches
+from multivideo_bench.extraction.result import Span
+from multivideo_bench.extraction.words import NUMBER_IN_WORDS, english_number
+
+# Longer texts are no short answers, and are not searched for wrappers.
+_LONGEST_PHRASE = 10_000
+
+_MARKS = f"{TAG}{BOX}{END}"
+_ENCLOSED = rf"[{TAG}{BOX}] \s*+ ([^{_MARKS}]*+) (?![{TAG}{BOX}])"
+_MEMBER = r"""(?i)
+    ["'](?:final[_\ ])?answer["']\ ?:\s{0,20}+
+    (?: "((?:[^"\\\n]|\\.)*+)" | '([^'\n]*+)' | (?:null|None)() | (\[[^\]\n]*+\]|[^,}\n]++) )
+"""
+_NEXT_SENTENCE = r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\bMrs)\.\**\ +(?-i:[A-Z][a-z]*[\ ,:])"
+_LABEL = r"""
+    (?:^|(?<=[.!?,])) [\ *\#]{0,8} (?:(?:the|my|final|correct|short)\ ){0,3} answer \** (?:\ ?:|\ *$)
+  | \banswer\ is\b:? | 答案[是为:]:?
+"""
+_LABELLED = rf"""(?im)
+    (?:{_LABEL}) (?:\*\*(?=\s))? \s{{0,20}}+
+    ((?:(?!{_NEXT_SENTENCE}|\banswer(?:\**:|\ is\b))[^\n{_MARKS}])*+)
+"""
+_WRAPPED = r"""
+    \\(?:text|math)[a-z]{0,4}\ ?\{([^{}]*)\} | (?:\*\*)?([^*]*)\*\*\.? | \$([^$]*)\$\.? | `([^`]*)`
+"""
+_ARTICLE = r"""
+    \b(?:the|an)\ (?=\w)
+  | (?:^|(?<=\b(?:in|on|of|at)\ )|(?<=\bwith\ )|(?<=\band\ )) a\ (?!(?:and|or|to|is)\b) (?=\w\w|\w-)
+"""
+_BRACKETED = r"\(([^(),]*)\) | \[([^\[\],]*)\]"
+
+
+def final_answer(response: str) -> tuple[str, Span] | None:
+    """The final answer's text and place: the last box, tag, JSON member or "Answer:", else the reply."""
+    if failure(response):
+        return None
+    parts = split_thinking(response)
+    region = parts.reply[-1] if parts.reply else parts.thinking
+    if region is None:
+        return None
+    slot = _last_slot(response, region)
+    if not parts.reply and (slot is None or _goes_on(response[slot[1] : region[1]])):
+        return None
+    start, end = _unwrapped(response, slot or region)
+    return (response[start:end], (start, end)) if start < end else None
+
+
+def _goes_on(rest: str) -> bool:
+    return len(rest) > _LONGEST_PHRASE or compiled(r"\w").search(clean(rest)) is not None
+
+
+def _last_slot(response: str, region: Span) -> Span | None:
+    """Each kind of slot is looked for inside the kind before it, as in "<answer>Answer: 7</answer>"."""
+    for start, end in reversed(stretches(response, region)):
+        text = mark_enclosures(fold(response[start:end]))
+        found = None
+        for pattern in (_ENCLOSED, _MEMBER, _LABELLED):
+            for slot in deque(compiled(pattern).finditer(text), maxlen=1):
+                low, high = slot.span(slot.lastindex or 0)
+                found = (start + low, start + high)
+                text, start = text[low:high], start + low
+        if found:
+            return found
+    return None
+
+
+def _unwrapped(response: str, span: Span) -> Span:
+    """A span less its outer space, special tokens, fonts and emphasis."""
+    start, end = span
+    for _ in range(4):
+        text = response[start:end]
+        text = break_at_tokens(fold(text)) if len(text) < _LONGEST_PHRASE else text
+        start, end = end - len(text.lstrip()), start + len(text.rstrip())
+        wrapped = compiled(_WRAPPED).fullmatch(response, start, max(start, end))
+        if wrapped is None:
+            break
+        start, end = wrapped.span(wrapped.lastindex or 0)
+    return start, end
+
+
+def normalise(text: str) -> str:
+    """The form for comparing open answers: no case, width, wrappers, articles or outer punctuation."""
+    text = " ".join(text.split())
+    if len(text) > _LONGEST_PHRASE:
+        return text.casefold()
+    words = re.sub(f"[{_MARKS}]", " ", clean(_keeping_arithmetic(text)))
+    words = re.sub(r"^(?:[ ,;:!?]|\.(?!\d))+", "", " ".join(words.casefold().split()).rstrip(" .,;:!?"))
+    if bracketed := compiled(_BRACKETED).fullmatch(words):
+        words = bracketed[bracketed.lastindex or 0].strip()
+    words = compiled(rf"\b{NUMBER_IN_WORDS}").sub(lambda match: str(english_number(match[0])), words)
+    words = compiled(_ARTICLE).sub("", words)
+    words = compiled(rf"\ (?=[.,;:!?]\ |%) | (?<=[{UNSPACED}])\ | \ (?=[{UNSPACED}])").sub("", words)
+    return words or text
+
+
+def _keeping_arithmetic(text: str) -> str:
+    """Fold widths, but keep apart what cleaning would confuse: 2² and 22, 2*3 and 2 3, "- 3" and 3."""
+    text = unicodedata.normalize("NFKC", re.sub("[²³¹⁰⁴-⁹]+", r"^\g<0>", text))
+    text = re.sub(r"(?<=\d) ?\* ?(?=\d)", "×", text)
+    return re.sub(r"^([-+>]) (?=\d)", r"\1", text)

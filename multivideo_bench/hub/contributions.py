@@ -1,0 +1,97 @@
+"""Making one benchmark's files and card."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.probing import with_video_facts
+from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows, write_rows
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.upstream import commit_of
+from multivideo_bench.errors import some
+from multivideo_bench.hub.card import Holdings, Subject, section
+from multivideo_bench.hub.layout import Contribution, ManifestEntry
+from multivideo_bench.hub.own_words import own_words
+from multivideo_bench.hub.request import Request
+from multivideo_bench.hub.shards import Shards, rows_with_frames, write_shards
+from multivideo_bench.schema import Question
+from multivideo_bench.video.cache import FrameCache
+from multivideo_bench.video.protocol import FrameProtocol
+
+_logger = logging.getLogger(__name__)
+
+
+def subject_of(location: Location, request: Request) -> Subject:
+    everything = read_questions(location)
+    return Subject(
+        benchmark=location.benchmark,
+        questions=request.selection.apply(everything),
+        total=len(everything),
+        commit=commit_of(location.annotations()),
+    )
+
+
+def card_part(subject: Subject) -> Contribution:
+    """The card alone, which quotes no question."""
+    return _part(subject, None, None, {})
+
+
+def data_part(location: Location, request: Request, repo: str | None, scratch: Path) -> Contribution:
+    """The rows and their card. New files are made below `scratch`; `repo` is None for a local export."""
+    subject = subject_of(location, request)
+    benchmark = location.benchmark
+    protocol = benchmark.frames.overridden(num_frames=request.num_frames)
+    questions = with_video_facts(subject.questions, location, protocol, request.cache_dir)
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    shards = _shards(questions, location, protocol, request, folder)
+    # No other place on the Hub has the videos of a benchmark without an upstream repository.
+    own_videos = not benchmark.source.repo_id and not request.without_videos
+    videos = _videos(questions, location) if own_videos else {}
+    files = {f"{benchmark.name}/files/{path}": file for path, file in videos.items()}
+    row_file = bool(videos) and benchmark.read is read_rows
+    if row_file:
+        write_rows(folder / ROW_FILE, questions)
+        files[f"{benchmark.name}/files/{ROW_FILE}"] = folder / ROW_FILE
+    holdings = Holdings(repo, protocol, request.with_frames, len(videos), row_file)
+    return _part(replace(subject, questions=questions), holdings, shards, shards.files | files)
+
+
+def _shards(
+    questions: Sequence[Question], location: Location, protocol: FrameProtocol, request: Request, folder: Path
+) -> Shards:
+    if request.with_frames:
+        rows = rows_with_frames(questions, location, protocol, FrameCache(request.cache_dir), request.workers)
+    else:
+        rows = map(Question.to_row, questions)
+    return write_shards(location.benchmark.name, rows, len(questions), request.with_frames, folder)
+
+
+def _videos(questions: Sequence[Question], location: Location) -> dict[str, Path]:
+    """Only what was read as a video: a row's path could name any file in the data folder."""
+    wanted = {video.path: video.num_frames for question in questions for video in question.videos}
+    if missing := [path for path, frames in wanted.items() if frames is None]:
+        _logger.warning(
+            "%s: %d of its %d videos are missing or unreadable, so the repository will lack them (%s); "
+            "pass --video-dir if they lie elsewhere.",
+            *(location.benchmark.name, len(missing), len(wanted), some(missing)),
+        )
+    return {PureWindowsPath(path).as_posix(): location.video(path) for path in wanted if wanted[path]}
+
+
+def _part(
+    subject: Subject, holdings: Holdings | None, shards: Shards | None, files: dict[str, Path]
+) -> Contribution:
+    benchmark = subject.benchmark
+    entry = ManifestEntry(
+        title=benchmark.title,
+        licence=benchmark.licence.id,
+        languages=own_words(benchmark).languages,
+        rows=len(subject.questions) if shards else 0,
+        files=tuple(files),
+    )
+    return Contribution(
+        name=benchmark.name, entry=entry, section=section(subject, holdings), shards=shards, files=files
+    )

@@ -1,0 +1,105 @@
+"""A run's score as a file in a model repository's `.eval_results/`."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
+
+from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.selection import Selection
+from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.upstream import commit_of
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.hub.card import authors_rows
+from multivideo_bench.hub.repository import Change
+from multivideo_bench.hub.upload import check_repo_id
+from multivideo_bench.judging.judge import judged
+from multivideo_bench.reports.graded import GradedRun, grade_run
+from multivideo_bench.reports.score import Report, summarise
+from multivideo_bench.reports.text_table import percent, tally
+from multivideo_bench.results.run_reader import read_run
+from multivideo_bench.schema import short_hash
+
+# Settings that change what is asked. The others, such as the frames, differ between published scores too.
+_ABLATIONS = ("show", "rotate", "history")
+_logger = logging.getLogger(__name__)
+
+
+def results_change(
+    location: Location, selection: Selection, files: Sequence[Path], dataset: str | None = None, **how: Any
+) -> Change:
+    """`dataset` is the one on the Hub that the score is to name, and `how` has the options of `score`."""
+    benchmark = location.benchmark
+    revision = None if dataset else commit_of(location.annotations())
+    dataset = dataset or benchmark.source.repo_id
+    if not dataset:
+        raise InputError(
+            f"{benchmark.name} has no Hub dataset for a score to name; pass --dataset OWNER/NAME."
+        )
+    check_repo_id(dataset)
+    everything = read_questions(location)
+    grading = {name: how.pop(name) for name in grade_run.__kwdefaults__ or () if name in how}
+    verdicts = Path(given).expanduser() if (given := how.pop("verdicts", None)) else None
+    judge = how.pop("judge", None)
+    run = judged(read_run(files, benchmark, everything, **how), judge, benchmark, everything, files, verdicts)
+    graded = grade_run(benchmark, selection.apply(everything), run, **grading)
+    report = summarise(graded)
+    _refuse_ungraded(report)
+    marks = _marks(graded, report, len(everything))
+    for mark, reason in marks.items():
+        _logger.warning('the task id ends in "%s": %s', mark, reason)
+    entries = [
+        EvalResultEntry(
+            dataset_id=dataset,
+            task_id="_".join([benchmark.name, *([] if metric == "accuracy" else [metric]), *marks]),
+            value=value,
+            dataset_revision=revision,
+            notes=" ".join([*marks.values(), *report.notes, _notes(report, metric)]),
+        )
+        for metric, value in report.metrics.items()
+        if value is not None
+    ]
+    # A score made another way gets a file of its own; one made the same way replaces the earlier one.
+    setting = [dataset, *(f"{key}:{value}" for key, value in graded.signature_fields().items() if key != "v")]
+    path = f".eval_results/{'_'.join([benchmark.name, *marks])}-{short_hash('|'.join(setting))}.yaml"
+    text = yaml.safe_dump(eval_result_entries_to_yaml(entries), sort_keys=False, width=110)
+    return Change({path: text.encode()})
+
+
+def _refuse_ungraded(report: Report) -> None:
+    if open_metrics := [name for name in report.bounds if report.metrics[name] is None]:
+        raise InputError(
+            f"{report.counts['ungraded']:,} open answers have no verdict, which leaves "
+            f"{', '.join(open_metrics)} undecided; run `multivideo-bench judge` on the results first."
+        )
+
+
+def _marks(graded: GradedRun, report: Report, loaded: int) -> dict[str, str]:
+    """Each way in which this is not the benchmark's plain score, by the word that the task id gains."""
+    whole = authors_rows(graded.benchmark) or loaded
+    marks = {}
+    if report.n != whole or report.n != loaded:
+        marks["subset"] = f"Not the whole benchmark: {report.n:,} rows, where it has {whole:,}."
+    if unanswered := sum(graded.unanswered().values()):
+        marks["partial"] = (
+            f"Partial run: {unanswered:,} of {report.n:,} rows have no response and count as wrong."
+        )
+    for name in _ABLATIONS:
+        if value := graded.run.settings.get(name):
+            marks[re.sub(r"[^A-Za-z0-9]+", "_", f"{name}_{value}")[:40]] = (
+                f"Not the protocol: {name} is {quoted(value)}."
+            )
+    return marks
+
+
+def _notes(report: Report, metric: str) -> str:
+    official = percent((report.official or {}).get(metric), report.official_bounds.get(metric))
+    counts = tally({name: count for name, count in report.counts.items() if count})
+    return (
+        f"{metric} in percent under the {report.rule} rule (official rule: {official}). "
+        f"Rows under the robust rule: {counts}. Signature: {report.signature}"
+    )

@@ -1,0 +1,108 @@
+"""Which responses go to a judge, and what its verdicts make of a run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import InputError, quoted, some, unknown
+from multivideo_bench.extraction import failure
+from multivideo_bench.judging.rubrics import Case, choice_case, error_case, open_case
+from multivideo_bench.judging.verdicts import Setup, Stored
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.grading import grade_prediction
+from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
+
+NO_JUDGE = "none"
+
+
+def replies(run: Run, questions: Sequence[Question]) -> Iterator[tuple[Question, Prediction, str]]:
+    """Each question as the model saw it, with its response. Failed calls and empty replies are left out."""
+    rotation = rotation_of(run.settings)
+    for question in questions:
+        prediction = run.predictions.get(question.id)
+        if prediction and prediction.response and not prediction.error and not failure(prediction.response):
+            yield question.rotated(rotation), prediction, prediction.response
+
+
+def grading_cases(setup: Setup, run: Run, benchmark: Benchmark, questions: Sequence[Question]) -> list[Case]:
+    cases = []
+    for shown, prediction, response in replies(run, questions):
+        if shown.kind != "choice":
+            if _needs_verdict(setup, shown, prediction, benchmark):
+                cases.append(open_case(shown, response))
+        elif setup.read_choices and grade_prediction(prediction, shown).outcome == "no_answer":
+            cases.append(choice_case(shown, response))
+    return cases
+
+
+def error_cases(run: Run, types: Sequence[str], questions: Sequence[Question]) -> list[Case]:
+    return [
+        error_case(shown, response, types)
+        for shown, prediction, response in replies(run, questions)
+        if grade_prediction(prediction, shown).reason == "wrong"
+    ]
+
+
+def _needs_verdict(setup: Setup, shown: Question, prediction: Prediction, benchmark: Benchmark) -> bool:
+    """The authors' rule may fail on a truth value that ours reads, and its score needs a verdict too."""
+    if setup.all_open:
+        if shown.kind == "open":
+            return True
+        prediction = replace(prediction, correct=None)
+    return grade_prediction(prediction, shown).outcome in ("ungraded", "no_answer") or any(
+        grade_prediction(prediction, shown, rule).correct is None for rule in benchmark.rules.values()
+    )
+
+
+def with_verdicts(
+    run: Run, setup: Setup, stored: Stored, benchmark: Benchmark, questions: Sequence[Question]
+) -> Run:
+    """A response that should have a verdict and has none is left to the rules, and counted in a note."""
+    predictions, waiting = dict(run.predictions), []
+    for case in grading_cases(setup, run, benchmark, questions):
+        verdict = stored.get(setup, case)
+        value = verdict.value if verdict else None
+        if not verdict:
+            waiting.append(case.id)
+        if case.task == "open":
+            predictions[case.id] = replace(
+                predictions[case.id], correct=value if isinstance(value, bool) else None
+            )
+        elif value in case.data["options"]:
+            predictions[case.id] = replace(predictions[case.id], judged_letter=str(value))
+    judges = [setup.signature] if setup.all_open or not run.judge else [run.judge, setup.signature]
+    notes = [
+        f"No verdict from {setup.judge} yet on {len(waiting):,} (ids {some(waiting)}); run `judge` again."
+    ]
+    return replace(
+        run, predictions=predictions, judge="+".join(judges), notes=(*run.notes, *notes[: len(waiting)])
+    )
+
+
+def chosen_setup(
+    stored: Stored, wanted: str | None, run: Run, questions: Sequence[Question], place: Path | str
+) -> Setup | None:
+    """The stored judge that `wanted` names, or the only one that bears on the score."""
+    if wanted is None:
+        open_rows = any(question.kind != "choice" for question in questions)
+        found = [setup for setup in stored.setups.values() if open_rows or setup.read_choices]
+    else:
+        found = [setup for setup in stored.setups.values() if _answers_to(setup, wanted)]
+        if not found and wanted != run.judge:
+            if not stored.setups:
+                raise InputError(f"{place}: holds no verdict of {quoted(wanted)}; run `judge` first.")
+            raise unknown("judge", wanted, [*stored.setups, *filter(None, [run.judge]), NO_JUDGE])
+    if len(found) > 1:
+        raise InputError(
+            f"{place}: holds the verdicts of {len(found)} judges ({some([s.label for s in found], 20)}); "
+            "choose one with --judge (judge= in Python)."
+        )
+    return found[0] if found else None
+
+
+def _answers_to(setup: Setup, name: str) -> bool:
+    """A function also answers to its bare name, and to the `module:function` that was typed for it."""
+    function, digested, _ = setup.judge.rpartition("#")
+    is_function = bool(digested) and function == name.rpartition(":")[2]
+    return is_function or name in (setup.judge, setup.label, setup.signature)

@@ -1,0 +1,157 @@
+"""Asking a judge for the verdicts that are not stored yet, and storing each as it arrives."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+
+from multivideo_bench.asking.models import Messages, ModelUnavailable, as_reply, explained
+from multivideo_bench.errors import quoted, some
+from multivideo_bench.files.journal import journal
+from multivideo_bench.judging.rubrics import Case, Malformed, Verdict, case_messages, read_verdict
+from multivideo_bench.judging.verdicts import (
+    FIRST_KEY,
+    Setup,
+    Stored,
+    read_stored,
+    setup_line,
+    verdict_line,
+)
+from multivideo_bench.progress import progress
+from multivideo_bench.results.completions import NoContent
+
+ATTEMPTS = 3
+
+_HOPELESS_AFTER = 20
+# At temperature 0 the same request would get the same reply.
+_REMINDER = "\nYour reply must be that JSON object alone, with exactly those keys."
+_logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Hearing:
+    """One judge and its store. `failed` gives the cause for each id that got no verdict."""
+
+    setup: Setup
+    model: Callable[[Messages], object]
+    stored: Stored
+    append: Callable[[Mapping[str, Any]], None]
+    workers: int = 1
+    judged: int = 0
+    reused: int = 0
+    failed: dict[str, str] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def ask(self, cases: Sequence[Case]) -> None:
+        """Cases with the same content share one call."""
+        waiting: dict[str, list[Case]] = {}
+        for case in cases:
+            if (key := self.setup.key(case)) in self.stored.verdicts:
+                self.reused += 1
+            else:
+                waiting.setdefault(key, []).append(case)
+        with progress("judging", len(waiting), "verdict") as bar:
+            if self.workers == 1:
+                for equals in waiting.values():
+                    bar.update(self._settle(equals))
+                return
+            pool = ThreadPoolExecutor(self.workers)
+            try:
+                for done in as_completed([pool.submit(self._settle, equals) for equals in waiting.values()]):
+                    bar.update(done.result())
+            finally:
+                pool.shutdown(cancel_futures=True)  # calls under way are paid for, so they are stored
+
+    def declare(self) -> None:
+        """Store the setup. Not before it has worked, lest a mistyped name become a second judge."""
+        earlier = self.stored.setups.get(self.setup.label)
+        if earlier == self.setup:
+            return
+        if earlier and (
+            earlier.all_open > self.setup.all_open or earlier.read_choices > self.setup.read_choices
+        ):
+            _logger.warning("scores now follow %s, not %s.", self.setup.signature, earlier.signature)
+        self.append(setup_line(self.setup))
+        self.stored.setups[self.setup.label] = self.setup
+
+    def _settle(self, equals: Sequence[Case]) -> int:
+        case = equals[0]
+        try:
+            verdict = self._verdict(case)
+        except ModelUnavailable:
+            raise
+        except Exception as error:
+            self._fail(equals, str(error) if isinstance(error, Malformed) else explained(error))
+            return 1
+        with self._lock:
+            self.declare()
+            self.append(verdict_line(self.setup, case, verdict))
+            self.stored.verdicts[self.setup.key(case)] = verdict
+            self.judged += 1
+            self.reused += len(equals) - 1
+        return 1
+
+    def _verdict(self, case: Case) -> Verdict:
+        # Transport errors were tried again by the client already.
+        replied = retry_if_exception_type((Malformed, NoContent))
+        tries = Retrying(stop=stop_after_attempt(ATTEMPTS), retry=replied, reraise=True)
+        for attempt in tries:
+            with attempt:
+                reminder = _REMINDER * (attempt.retry_state.attempt_number > 1)
+                reply = self.model(case_messages(self.setup.instructions[case.task] + reminder, case))
+                verdict = read_verdict(_text(reply), case)
+        return verdict
+
+    def _fail(self, equals: Sequence[Case], cause: str) -> None:
+        with self._lock:
+            self.failed |= dict.fromkeys((case.id for case in equals), cause)
+            if len(self.failed) >= _HOPELESS_AFTER and self.setup.label not in self.stored.setups:
+                raise ModelUnavailable(
+                    f"{quoted(self.setup.judge)} gave no verdict on any of {len(self.failed)} responses "
+                    f"(last: {cause}); check the judge and its token limit."
+                )
+
+
+@contextmanager
+def hearing(
+    setup: Setup, model: Callable[[Messages], object], files: Sequence[Path], workers: int = 1
+) -> Iterator[Hearing]:
+    """Verdicts are read from all `files` and added to the first. With no file they last for this call."""
+    with _store(files) as (stored, append):
+        session = Hearing(setup, model, stored, append, workers)
+        yield session
+        if session.reused or not session.failed:
+            session.declare()
+    if session.failed:
+        _logger.warning(
+            "no verdict for %s (%s); judge again to try those once more.",
+            some(list(map(quoted, session.failed))),
+            next(iter(session.failed.values())),
+        )
+
+
+@contextmanager
+def _store(files: Sequence[Path]) -> Iterator[tuple[Stored, Callable[[Mapping[str, Any]], None]]]:
+    if not files:
+        yield Stored(), lambda line: None
+        return
+    with journal(files[0], FIRST_KEY, "--verdicts (verdicts= in Python)") as lines:
+        stored = read_stored(files[1:])
+        stored.add(lines.records)
+        yield stored, lines.append
+
+
+def _text(reply: object) -> str:
+    """A function may return the verdict itself, as a truth value or a dict."""
+    if isinstance(reply, bool):
+        reply = {"verdict": reply}
+    if isinstance(reply, Mapping) and "response" not in reply:
+        return json.dumps(dict(reply), default=str)
+    return as_reply(reply).text

@@ -1,0 +1,68 @@
+"""A run with its verdicts: the stored ones, or those of a user's function."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.asking.function_identity import judge_name
+from multivideo_bench.asking.models import check_callable
+from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.errors import InputError
+from multivideo_bench.judging.cases import NO_JUDGE, chosen_setup, grading_cases, with_verdicts
+from multivideo_bench.judging.rubrics import RUBRIC, instructions
+from multivideo_bench.judging.verdicts import Setup, read_stored, verdict_files
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.predictions import Run
+
+JudgeFunction = Callable[[list[dict[str, Any]]], object]
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A function from chat messages to text, with the options of `multivideo-bench judge`.
+
+    Stored verdicts are found again by `name`; without one, by the function's name and a digest of its code.
+    """
+
+    function: JudgeFunction
+    _: KW_ONLY
+    name: str | None = None
+    rubric: str = RUBRIC
+    all_open: bool = False
+    read_choices: bool = False
+
+    def setup(self) -> Setup:
+        return Setup(
+            judge=self.name or judge_name(self.function),
+            instructions=instructions(self.rubric),
+            all_open=self.all_open,
+            read_choices=self.read_choices,
+        )
+
+
+def judged(
+    run: Run,
+    judge: str | Judge | JudgeFunction | None,
+    benchmark: Benchmark,
+    questions: Sequence[Question],
+    paths: Sequence[Path],
+    verdicts: Path | None,
+) -> Run:
+    """`paths` are the run's files, beside which its verdicts lie unless `verdicts` says where."""
+    if judge == NO_JUDGE:
+        return run
+    files = verdict_files(paths, verdicts)
+    if isinstance(judge, str | None):
+        if verdicts and not verdicts.is_file():
+            raise InputError(f"{verdicts}: no such file; check the path, or run `judge` first.")
+        stored = read_stored(files)
+        setup = chosen_setup(stored, judge, run, questions, files[0] if files else "predictions")
+        return with_verdicts(run, setup, stored, benchmark, questions) if setup else run
+    from multivideo_bench.judging.hearing import hearing  # plain scoring should not pay for its imports
+
+    judge = judge if isinstance(judge, Judge) else Judge(judge)
+    check_callable(judge.function, {}, "judge")
+    with hearing(judge.setup(), judge.function, files) as session:
+        session.ask(grading_cases(session.setup, run, benchmark, questions))
+    return with_verdicts(run, session.setup, session.stored, benchmark, questions)

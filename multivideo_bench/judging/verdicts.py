@@ -1,0 +1,101 @@
+"""The file of verdicts: who judged under which instructions, and what was decided about which content."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.files.jsonfile import check_format
+from multivideo_bench.judging.rubrics import Case, Task, Verdict, instructions
+from multivideo_bench.records import Record
+from multivideo_bench.results.recognising import VERDICTS_SUFFIX
+from multivideo_bench.schema import short_hash
+
+FORMAT = 1
+FIRST_KEY = "format"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """A judge at work. Its instructions are stored whole, so verdicts outlive a change to our own."""
+
+    judge: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    instructions: Mapping[Task, str] = field(default_factory=instructions)
+    all_open: bool = False
+    read_choices: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.judge}@{short_hash(json.dumps([self.arguments, self.instructions], sort_keys=True))}"
+
+    @property
+    def signature(self) -> str:
+        return f"{self.label}/{'all-open' if self.all_open else 'undecided'}{'+choices' * self.read_choices}"
+
+    def key(self, case: Case) -> str:
+        content = [self.judge, self.arguments, self.instructions[case.task], case.data]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The latest setup of each label, and every verdict by its key."""
+
+    setups: dict[str, Setup] = field(default_factory=dict)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+
+    def get(self, setup: Setup, case: Case) -> Verdict | None:
+        return self.verdicts.get(setup.key(case))
+
+    def add(self, records: Iterable[Record]) -> None:
+        for record in records:
+            check_format(record, FORMAT)
+            if FIRST_KEY in record and "setup" in record:
+                setup = _setup(record.child("setup"))
+                self.setups[setup.label] = setup
+            elif FIRST_KEY in record and "key" in record:
+                self.verdicts[record.text("key")] = _verdict(record)
+            else:
+                raise record.error("is not a line of a verdicts file; name another file with --verdicts.")
+
+
+def verdict_files(paths: Sequence[Path], given: Path | None = None) -> list[Path]:
+    """Where the verdicts on a run lie. New ones go into the first."""
+    return [given] if given else [path.with_name(path.name + VERDICTS_SUFFIX) for path in paths]
+
+
+def read_stored(files: Sequence[Path]) -> Stored:
+    stored = Stored()
+    for path in filter(Path.is_file, reversed(files)):
+        from multivideo_bench.files.journal import Journal  # its lock takes time to import
+
+        stored.add(Journal(path, FIRST_KEY).records)
+    return stored
+
+
+def setup_line(setup: Setup) -> dict[str, Any]:
+    return {FIRST_KEY: FORMAT, "setup": asdict(setup)}
+
+
+def verdict_line(setup: Setup, case: Case, verdict: Verdict) -> dict[str, Any]:
+    """Only `key` is looked up; the id and the judge are there for people."""
+    about = {"id": case.id, "judge": setup.label, "task": case.task}
+    return {FIRST_KEY: FORMAT, **about, **asdict(verdict), "key": setup.key(case)}
+
+
+def _setup(record: Record) -> Setup:
+    return Setup(
+        judge=record.text("judge"),
+        arguments=record.child("arguments").fields,
+        instructions={task: record.child("instructions").text(task) for task in instructions()},
+        all_open=bool(record.truth("all_open")),
+        read_choices=bool(record.truth("read_choices")),
+    )
+
+
+def _verdict(record: Record) -> Verdict:
+    value = record.truth("value") if record.get("task") == "open" else record.optional_text("value")
+    return Verdict(value, record.optional_text("reason") or "", record.integer("step"))

@@ -1,0 +1,139 @@
+"""Files with an id and a response under their usual names: tables, JSON records and VLMEvalKit's output."""
+
+import ast
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from multivideo_bench.errors import quoted
+from multivideo_bench.records import Record, as_id, as_text, fold
+from multivideo_bench.results.ourfile import read_prediction
+from multivideo_bench.scoring.options import strip_letters
+from multivideo_bench.scoring.predictions import Entry
+
+# The second group of each pair often means something else, so it counts only where the first is absent.
+_IDS = (
+    ("id", "question_id", "questionid", "qid", "q_id", "qa_index", "qa_id", "sample_id", "row_id"),
+    ("key", "index", "idx", "uid", "custom_id", "doc_id"),
+)
+_RESPONSES = (
+    (
+        *("response", "prediction", "pred", "output", "completion", "generation", "reply"),
+        *("responses", "predictions", "raw_response", "raw_output", "all_response", "generated_text"),
+        *("model_response", "model_output", "model_answer", "model_prediction"),
+        *("predicted", "predicted_answer", "pred_answer"),
+    ),
+    ("text", "content"),
+)
+_GOLDS = ("ground_truth", "gt", "gold", "gold_answer", "gt_answer", "correct_answer", "answer", "target")
+_VIDEOS = ("video_paths", "videos", "video_path", "video", "video_name", "video_id")
+_MAYBE_GOLD = (*_GOLDS, "label")
+_LIST_CELL_CHARS = 100_000
+
+_ID_NAMES = (*_IDS[0], *_IDS[1])
+
+TABLE_HEADER = (_ID_NAMES, (*_RESPONSES[0], *_RESPONSES[1], *_MAYBE_GOLD))
+
+
+def has_id(record: Record) -> bool:
+    return any(name in record for name in _ID_NAMES)
+
+
+def read_columns(records: Sequence[Record], known: Collection[str]) -> Iterator[Entry]:
+    present = {fold(name) for record in records for name in record.fields}
+    id_name = _column(records, present, _IDS, "id") or "id"
+    if id_name in _IDS[1] and 2 * len(records) > len(known):
+        _refuse_counter(records, id_name, known)
+    response = _column(records, present, _RESPONSES, "response")
+    if not response and (gold := next((name for name in _MAYBE_GOLD if name in present), None)):
+        raise records[0].error(
+            f'"{gold}" is ambiguous: it could hold the gold answers or the model\'s. '
+            'If they are the model\'s, rename it to "response".'
+        )
+    for record in records:
+        yield Entry(
+            place=record.place,
+            id=record.id(id_name),
+            prediction=read_prediction(record, response or "response"),
+            model=(record.optional_text("model", "model_name") or "").strip() or None,
+            videos=stated_videos(record),
+            question=_scalar(record, "question"),
+            choices=_choices(record),
+            answer=_gold(record),
+            fingerprint=_scalar(record, "fingerprint"),
+        )
+
+
+def keyed_by_id(responses: Mapping[Any, object], place: str) -> list[Record]:
+    """An object from id to a response, or to a record that holds one, as records."""
+    records = []
+    for key, value in responses.items():
+        record = Record(
+            value if isinstance(value, Mapping) else {"response": value}, f"{place} key {quoted(key)}"
+        )
+        own = any(name in record for name in _IDS[0])  # then the key may be a DataFrame's row number
+        records.append(record if own else Record({**record.fields, "id": key}, record.place))
+    return records
+
+
+def stated_videos(record: Record) -> tuple[str, ...] | None:
+    value = next(filter(None, map(record.get, _VIDEOS)), None)
+    items = _as_list(value) or (as_text(value) or "" if value else "").split(";")
+    paths = [as_text(item.get("path") if isinstance(item, Mapping) else item) or "" for item in items]
+    return tuple(filter(None, map(str.strip, paths))) or None
+
+
+def _column(
+    records: Sequence[Record], present: Collection[str], groups: Sequence[Sequence[str]], what: str
+) -> str | None:
+    """The one field that holds `what`. Two will do only if they agree in every record."""
+    found = next(filter(None, ([name for name in group if name in present] for group in groups)), [])
+    for record in records if len(found) > 1 else ():
+        for other in found[1:]:
+            if as_id(record.get(found[0])) != as_id(record.get(other)):
+                raise record.error(
+                    f'the {what} is ambiguous: "{found[0]}" and "{other}" could both hold it, and they '
+                    "differ here; rename or remove the one that does not."
+                )
+    return found[0] if found else None
+
+
+def _refuse_counter(records: Sequence[Record], id_name: str, known: Collection[str]) -> None:
+    """A column that only numbers the file's rows is no id if another column could be one."""
+    own = [as_id(record.get(id_name)) for record in records]
+    if own not in ([str(first + at) for at in range(len(own))] for first in (0, 1)):
+        return
+    for name in records[0].fields:
+        other = [as_id(record.get(name)) for record in records]
+        if other != own and 1 < len(set(other)) == len(other) and all(value in known for value in other):
+            raise records[0].error(
+                f'the id is ambiguous: "{id_name}" only counts the rows, and {quoted(name)} could hold ids '
+                'too; rename the one that does to "id".'
+            )
+
+
+def _scalar(record: Record, *names: str) -> str | None:
+    value = record.get(*names)
+    return None if value is None else (as_text(value) or "").strip() or None
+
+
+def _gold(record: Record) -> str | None:
+    """Only a letter or a truth value: a number could count the options from 0 or from 1."""
+    found = re.fullmatch(r"(?i)\(?([A-Z]|yes|no)[.)]?", _scalar(record, *_GOLDS) or "")
+    return found[1] if found else None
+
+
+def _choices(record: Record) -> tuple[str, ...] | None:
+    options = [as_text(option) or "" for option in _as_list(record.get("options", "choices"))]
+    return strip_letters(options)[0] if any(options) else None
+
+
+def _as_list(value: object) -> list[object]:
+    """A list, also where a cell holds it as JSON or as Python prints it."""
+    if isinstance(value, str) and value.startswith("[") and len(value) < _LIST_CELL_CHARS:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return _as_list(parse(value))
+    return value if isinstance(value, list) else []

@@ -1,0 +1,47 @@
+"""The sample logs of lmms-eval, which know a row only by its position and its prompt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from multivideo_bench.records import Record, as_text
+from multivideo_bench.results.columns import stated_videos
+from multivideo_bench.schema import Question
+from multivideo_bench.scoring.predictions import Entry, Prediction
+
+
+def is_sample(record: Record) -> bool:
+    return "doc_id" in record and ("filtered_resps" in record or "resps" in record)
+
+
+def read_samples(records: Sequence[Record], questions: Sequence[Question]) -> Iterator[Entry]:
+    seen = set()
+    for record in records:
+        position = record.integer("doc_id")
+        if position is None:
+            raise record.error('field "doc_id" is missing; every line of an lmms-eval log has one.')
+        response = _response(record)
+        # A task with several filters logs each reply once per filter, in blocks that repeat the positions.
+        if (position, response, record.optional_text("input")) in seen:
+            continue
+        seen.add((position, response, record.optional_text("input")))
+        target = record.get("target")
+        yield Entry(
+            place=record.place,
+            id=questions[position].id if 0 <= position < len(questions) else f"doc_id {position}",
+            prediction=Prediction(response),
+            videos=stated_videos(record.child("doc")) if isinstance(record.get("doc"), Mapping) else None,
+            prompt=record.optional_text("input") or None,
+            answer=None if target is None else as_text(target) or None,
+        )
+
+
+def _response(record: Record) -> str | None:
+    """The raw reply, which each generation of the tool wraps in another number of lists."""
+    for name in ("resps", "filtered_resps"):
+        value = record.get(name)
+        while isinstance(value, list):
+            if len({repr(item) for item in value}) > 1:
+                raise record.error(f'field "{name}" holds several replies; keep the one to score.')
+            value = value[0] if value else None
+        if value is not None:
+            return Record({name: value}, record.place).optional_text(name)
+    return None

@@ -1,1 +1,0 @@
-"""Predictions: making them, reading them from files, and judging them."""
