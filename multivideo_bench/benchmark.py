@@ -27,18 +27,36 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """Where a benchmark's files lie, below its Hub repository or a local copy.
+    """Where a benchmark's files lie, in a local copy and upstream.
 
-    `annotations` and `video_folders` list every accepted layout, the Hub's first. `archive` names a zip
-    that holds the videos on the Hub. `generate` fills a folder, for a benchmark that makes its own files.
+    annotations: the annotation file of the default `split`, in each accepted layout, upstream's first.
+    other_splits: the same for each further split, by its name.
+    video_folders: the video folder in each accepted layout, upstream's first.
+    repo_id, revision: the dataset on the Hub.
+    annotations_url: for annotations that are not on the Hub, the web address that their paths follow.
+    archive: the zip or tar that holds the videos, as a file of the Hub dataset or as a web address. A tuple
+        lists the parts of one archive that was cut up.
+    generate: fills a folder, for a benchmark that makes its own files.
     """
 
     annotations: tuple[str, ...]
     video_folders: tuple[str, ...] = ("",)
     repo_id: str | None = None
     revision: str = "main"
-    archive: str | None = None
+    archive: str | tuple[str, ...] | None = None
     generate: Callable[[Path], None] | None = None
+    annotations_url: str | None = None
+    split: str = "test"
+    other_splits: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+
+    @property
+    def splits(self) -> dict[str, tuple[str, ...]]:
+        return {self.split: self.annotations, **self.other_splits}
+
+    @property
+    def upstream(self) -> str | None:
+        """Where the benchmark is published; None for a local set."""
+        return self.repo_id or self.annotations_url
 
 
 def plain_ask(question: Question) -> list[str]:

@@ -37,10 +37,10 @@ class Downloaded:
 def download_annotations(location: Location) -> Path:
     """The annotation file, copied into the user's data folder if they named one that lacks it."""
     source = location.benchmark.source
-    if not (source.repo_id and location.is_users_folder) or location.local_annotations():
+    if not (source.upstream and location.is_users_folder) or location.local_annotations():
         return location.annotations()
-    fetched = fetch_annotations(location.benchmark)
-    with atomic(location.folder / source.annotations[0]) as scratch:
+    fetched = fetch_annotations(location.benchmark, location.annotation_names[0])
+    with atomic(location.folder / location.annotation_names[0]) as scratch:
         shutil.copyfile(fetched, scratch)
     return location.annotations()
 

@@ -73,7 +73,7 @@ def remotes(location: Location, paths: Sequence[str]) -> Iterator[tuple[dict[str
         stack.enter_context(disable_progress_bars())
         try:
             if source.archive:
-                archive = stack.enter_context(_open_archive(source, location.folder / source.archive))
+                archive = stack.enter_context(_open_archive(source, location.folder / str(source.archive)))
                 members = {member.filename: member for member in archive.infolist()}
                 found = _located(source, paths, members)
                 offer = {path: _member(archive, member) for path, member in found.items()}, 1

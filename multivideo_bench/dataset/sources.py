@@ -1,4 +1,4 @@
-"""Where a benchmark's annotations and videos are: in a local copy, made on demand, or on the Hub."""
+"""Where a benchmark's annotations and videos are: in a local copy, made on demand, or upstream."""
 
 import os
 import tempfile
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from multivideo_bench.benchmark import Benchmark
-from multivideo_bench.errors import InputError
+from multivideo_bench.errors import InputError, unknown
 from multivideo_bench.files.paths import DATA_VARIABLE, StrPath, cache_root, inside
 from multivideo_bench.files.writing import cannot_write
+from multivideo_bench.records import fold
 from multivideo_bench.version import __version__
 
 
@@ -19,6 +20,23 @@ class Location:
     benchmark: Benchmark
     data_dir: StrPath | None = None
     video_dir: StrPath | None = None
+    split: str | None = None
+
+    @property
+    def split_name(self) -> str:
+        """The split that was asked for, else the one whose file was given as `data_dir`, else the default."""
+        splits = self.benchmark.source.splits
+        if self.split is not None:
+            if fold(self.split) not in splits:
+                raise unknown(f"split of {self.benchmark.name}", self.split, splits)
+            return fold(self.split)
+        given = Path(self.data_dir or "").name
+        named = (split for split, files in splits.items() if given in (Path(file).name for file in files))
+        return next(named, self.benchmark.source.split)
+
+    @property
+    def annotation_names(self) -> tuple[str, ...]:
+        return self.benchmark.source.splits[self.split_name]
 
     @property
     def folder(self) -> Path:
@@ -36,20 +54,20 @@ class Location:
 
     def local_annotations(self) -> Path | None:
         given = [Path(self.data_dir).expanduser()] if self.data_dir else []
-        layouts = [self.folder / name for name in self.benchmark.source.annotations]
+        layouts = [self.folder / name for name in self.annotation_names]
         return next((path for path in given + layouts if path.is_file()), None)
 
     def annotations(self) -> Path:
-        """The annotation file. Without a local copy it comes from the Hub, or from the Hub's cache."""
+        """The annotation file. Without a local copy it is fetched from upstream, or taken from the cache."""
         source = self.benchmark.source
         self._generate()
         if local := self.local_annotations():
             return local
-        if source.repo_id and not self.data_dir:
+        if source.upstream and not self.data_dir:
             from multivideo_bench.dataset.upstream import fetch_annotations
 
-            return fetch_annotations(self.benchmark)
-        wanted = " or ".join(source.annotations)
+            return fetch_annotations(self.benchmark, self.annotation_names[0])
+        wanted = " or ".join(self.annotation_names)
         problem = f"{self.folder}: holds no {wanted}" if self.data_dir else f"{self.benchmark.name} is local"
         raise InputError(f"{problem}; pass the folder that holds {wanted} as data_dir (--data-dir).")
 
@@ -60,7 +78,7 @@ class Location:
         base = Path(self.video_dir).expanduser() if self.video_dir else self.folder
         folders = ("", *layouts) if self.video_dir else (*layouts, "")
         candidates = [inside(base / folder, relative) for folder in dict.fromkeys(folders)]
-        return next(filter(os.path.isfile, candidates), candidates[0])
+        return next(filter(os.path.exists, candidates), candidates[0])
 
     def _generate(self) -> None:
         generate, folder = self.benchmark.source.generate, self.folder

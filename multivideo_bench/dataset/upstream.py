@@ -22,10 +22,10 @@ class Damaged(OSError):
     """Bytes that arrived wrong, and may arrive right another time."""
 
 
-def fetch_annotations(benchmark: Benchmark) -> Path:
+def fetch_annotations(benchmark: Benchmark, filename: str) -> Path:
     """The annotation file in the Hub's cache. Nothing else is downloaded."""
     source = benchmark.source
-    repo_id, filename = str(source.repo_id), source.annotations[0]
+    repo_id = str(source.repo_id)
     try:
         return Path(
             with_retries(

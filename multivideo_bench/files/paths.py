@@ -1,6 +1,7 @@
 """Where our files lie, and the rule that keeps an annotation's path inside its folder."""
 
 import os
+import re
 from pathlib import Path, PureWindowsPath
 
 import platformdirs
@@ -11,6 +12,8 @@ StrPath = str | os.PathLike[str]
 
 CACHE_VARIABLE = "MULTIVIDEO_BENCH_CACHE"
 DATA_VARIABLE = "MULTIVIDEO_BENCH_DATA"
+
+_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
 
 
 def cache_root(cache_dir: StrPath | None = None) -> Path:
@@ -30,6 +33,18 @@ def metric_path(name: str) -> str:
     if name not in known:
         raise unknown("metric", name, known)
     return str(bundled("metrics") / name)
+
+
+def is_picture(name: StrPath) -> bool:
+    """Whether a file in a folder that stands for a video is one of its frames."""
+    path = Path(name)
+    return path.suffix.lower() in _PICTURE_SUFFIXES and not path.name.startswith(".")
+
+
+def natural_order(path: Path) -> tuple[list[str | int], str]:
+    """A sort key that puts `2.jpg` before `10.jpg`."""
+    parts = re.split(r"([0-9]+)", path.name.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name
 
 
 def leaves_folder(relative: str) -> bool:
