@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
 from typing import Any
@@ -11,7 +12,7 @@ from multivideo_bench.errors import InputError, quoted
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WHOLE = re.compile(r"(0|[1-9]\d*)(?:\.0+|,00?)")
-_CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d+)?)")
+_CLOCK = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,6}):)?(\d{1,9}(?:\.\d+)?(?:e-\d\d?)?)")
 
 
 @lru_cache(maxsize=4096)
@@ -43,6 +44,14 @@ def as_id(value: object) -> str:
     """An id as it is compared: 7, "7", 7.0, "7.0" and "7,0" are one, and "007" is another."""
     text = (as_text(value) or "").strip()
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def as_seconds(text: str) -> Decimal | None:
+    """A time written in seconds, as `m:ss` or as `h:mm:ss`; None for any other text."""
+    if not (clock := _CLOCK.fullmatch(text)):
+        return None
+    hours, minutes, seconds = (Decimal(part or 0) for part in clock.groups())
+    return 3600 * hours + 60 * minutes + seconds
 
 
 class Record:
@@ -127,10 +136,9 @@ class Record:
     def seconds(self, *names: str) -> float:
         """A time given in seconds, as `m:ss` or as `h:mm:ss`."""
         text = self.text(*names).strip()
-        if not (clock := _CLOCK.fullmatch(text)):
+        if (seconds := as_seconds(text)) is None:
             raise self._wrong(names[0], text, "a time such as 75.5, 1:15 or 0:01:15")
-        hours, minutes, seconds = (float(part or 0) for part in clock.groups())
-        return 3600 * hours + 60 * minutes + seconds
+        return float(seconds)
 
     def _text(self, name: str, value: object) -> str:
         text = as_text(value)

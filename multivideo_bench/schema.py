@@ -9,7 +9,7 @@ from typing import Any, Literal, cast, get_args
 
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.limits import MAX_OPTIONS
-from multivideo_bench.records import Record, fold
+from multivideo_bench.records import Record, as_text, fold
 
 Kind = Literal["choice", "boolean", "open"]
 EdgeType = Literal["answer", "episodic"]
@@ -18,11 +18,16 @@ Row = Mapping[str, Any]
 LETTERS = tuple(string.ascii_uppercase)
 _KINDS: tuple[Kind, ...] = get_args(Kind)
 _EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
+_STRETCH = (("start_s", "start"), ("end_s", "end"))
 
 
 @dataclass(frozen=True, slots=True)
 class VideoRef:
-    """A video by its relative path. The other fields are known only while the file is on disk."""
+    """A video file, or a folder of pictures, by its relative path.
+
+    With `start_s` or `end_s` it is a stretch: the model sees only frames with `start_s <= t < end_s`. The
+    other fields are known only while the file is on disk.
+    """
 
     path: str
     num_frames: int | None = None
@@ -32,6 +37,20 @@ class VideoRef:
     height: int | None = None
     frame_indices: tuple[int, ...] | None = None
     frame_timestamps_s: tuple[float, ...] | None = None
+    start_s: float | None = None
+    end_s: float | None = None
+
+    @property
+    def is_stretch(self) -> bool:
+        return self.start_s is not None or self.end_s is not None
+
+    @property
+    def key(self) -> str:
+        """What the model is shown, as a name: the path, and for a stretch `path#t=start,end`."""
+        if not self.is_stretch:
+            return self.path
+        ends = ("" if at is None else as_text(float(at)) for at in (self.start_s, self.end_s))
+        return "{}#t={},{}".format(self.path, *ends)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +90,7 @@ class Question:
     depends_on: tuple[Dependency, ...] = ()
     evidence: tuple[Evidence, ...] = ()
     flags: tuple[str, ...] = ()
+    group_id: str | None = None
     place: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -119,7 +139,7 @@ class Question:
 
     @classmethod
     def from_record(cls, record: Record, default_id: str = "") -> "Question":
-        """Read a row. Only `answer` is required, and of its videos only the paths are kept."""
+        """Read a row. Only `answer` is required, and of its videos only paths and stretches are kept."""
         choices = record.texts("choices", "options")
         accepted = record.texts("accepted_answers")
         answer = accepted[0] if accepted and not record.optional_text("answer") else record.text("answer")
@@ -145,6 +165,7 @@ class Question:
                 for span in record.records("evidence")
             ),
             flags=record.texts("flags"),
+            group_id=record.id("group_id") if record.optional_text("group_id") else None,
             place=record.place,
         )
 
@@ -195,8 +216,9 @@ def digest(questions: Iterable[Question]) -> str:
         json.dumps(
             [
                 [q.id, q.kind, q.question, q.choices, q.answer, q.accepted_answers, q.dialogue_id, q.turn],
-                [video.path for video in q.videos],
+                [video.key for video in q.videos],
                 [[edge.id, edge.type] for edge in q.depends_on],
+                *([] if q.group_id is None else [q.group_id]),
             ]
         )
         for q in questions
@@ -206,7 +228,7 @@ def digest(questions: Iterable[Question]) -> str:
 
 def fingerprint(question: Question) -> str:
     """What a response answered, as `<videos and options>.<wording>`, to notice a row that changed since."""
-    shown = json.dumps([[video.path for video in question.videos], question.choices])
+    shown = json.dumps([[video.key for video in question.videos], question.choices])
     return f"{short_hash(shown)}.{short_hash(question.question)}"
 
 
@@ -248,9 +270,11 @@ def _dependency(edge: Record) -> Dependency:
 def _videos(record: Record) -> tuple[VideoRef, ...]:
     names = ("videos", "video_paths", "video")
     given = record.get(*names)
-    items = [given] if isinstance(given, str) else record.items(*names)
+    items = [given] if isinstance(given, str | Mapping) else record.items(*names)
     place = f'{record.place}, field "videos"'
-    return tuple(
-        VideoRef(Record({"path": item} if isinstance(item, str) else item, place).text("path"))
-        for item in items
-    )
+    return tuple(_video(Record({"path": item} if isinstance(item, str) else item, place)) for item in items)
+
+
+def _video(record: Record) -> VideoRef:
+    start_s, end_s = (record.seconds(*names) if record.optional_text(*names) else None for names in _STRETCH)
+    return VideoRef(record.text("path"), start_s=start_s, end_s=end_s)

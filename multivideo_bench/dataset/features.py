@@ -26,6 +26,8 @@ FEATURES = Features(
                 "height": Value("int32"),
                 "frame_indices": [Value("int64")],
                 "frame_timestamps_s": [Value("float64")],
+                "start_s": Value("float64"),
+                "end_s": Value("float64"),
             }
         ],
         "dialogue_id": Value("string"),
@@ -33,6 +35,7 @@ FEATURES = Features(
         "depends_on": [{"id": Value("string"), "type": Value("string")}],
         "evidence": [{"start_s": Value("float64"), "end_s": Value("float64")}],
         "flags": [Value("string")],
+        "group_id": Value("string"),
     }
 )
 

@@ -32,6 +32,8 @@ def test_videos_that_arrive_later_show_on_the_next_load(tmp_path):
         "height": 64,
         "frame_indices": [0, 13, 26, 39],
         "frame_timestamps_s": pytest.approx([0, 1.3, 2.6, 3.9]),
+        "start_s": None,
+        "end_s": None,
     }
 
 
