@@ -1,9 +1,12 @@
 """What extraction returns, and what it finds on the way."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import IntEnum, StrEnum
+from typing import Generic, TypeVar
 
 Span = tuple[int, int]
+T = TypeVar("T")
 
 
 class Method(StrEnum):
@@ -43,6 +46,24 @@ class Truth:
     value: bool | None
     method: Method
     span: Span | None
+
+
+@dataclass(frozen=True, slots=True)
+class Found(Generic[T]):
+    """The value that a response commits to, and the evidence for it."""
+
+    value: T | None
+    method: Method
+    span: Span | None
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A stretch of a video in seconds, with the model's confidence in it if it gave one."""
+
+    start: Decimal
+    end: Decimal
+    confidence: float | None = None
 
 
 class MentionType(StrEnum):

@@ -1,0 +1,143 @@
+"""Finds the stretches of time that a text names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from multivideo_bench.extraction.numerals import DIGITS, IN_WORDS, numeral_value
+from multivideo_bench.extraction.patterns import compiled
+from multivideo_bench.extraction.result import Force, Found, Method, Window
+from multivideo_bench.extraction.search import FURTHER, Candidate
+
+Windows = tuple[Window, ...]
+
+_SIGNED = r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?+(?:[eE][-+]?[0-9]{1,3}+)?+"
+_ROW = rf"\[\s*+({_SIGNED})\s*+,\s*+({_SIGNED})\s*+(?:,\s*+({_SIGNED})\s*+)?\]"
+_ROWS = rf"\[\s*+(?:{_ROW}\s*+,?\s*+)+\]|{_ROW}"
+
+_AMOUNT = rf"(?:{DIGITS}|{IN_WORDS}|[零一二两三四五六七八九十百]{{1,6}}(?=[秒分到至]))"
+_UNITS = {"h": 3600, "小": 3600, "m": 60, "分": 60}
+_UNIT = r"""[\ -]?(?:(?:h(?:ours?|rs?)?|m(?:in(?:ute)?s?|s|illiseconds?)?|s(?:ec(?:ond)?s?)?)(?![a-z])
+    |小时|分钟?|秒钟?)"""
+_TIME = rf"""(?i)(?<![a-z0-9.])(?:
+    (?P<clock> [0-9]{{1,3}}(?::[0-9]{{2}}){{1,2}}(?:\.[0-9]{{1,9}})?(?![0-9]) ) (?:{_UNIT})?
+  | (?P<units> {_AMOUNT}{_UNIT} (?:(?<![dc秒])(?<![\d\ ]s)(?<!nds)(?<!ecs)
+        \ ?(?:and\ )?{_AMOUNT}(?=[\ -]?[s秒]|\ ?m(?<=h\ \d\dm)){_UNIT})? )
+  | {DIGITS}(?![a-z%]) | {IN_WORDS}(?=\ (?:to|and)\ {IN_WORDS}{_UNIT})
+  | [零一二两三四五六七八九十百]{{1,6}}(?=[到至])
+  | (?P<opening> (?<=from\ the\ )(?:very\ )?(?:beginning|start)(?:\ of\ the\ (?:video|clip))? )
+)"""
+_ABOUT = r"(?:(?:about|around|approximately|roughly|the|t\ ?=|second|大?约|第|~)\ *)*"
+_THROUGH = rf"""(?i) [\ >]* (?:mark\ )? (?:-+>?|[~→到至]|to|until|till|through
+    |up\ (?:to|until)|and\ (?:lasts|continues)\ until) [\ <]* {_ABOUT}"""
+_STARTS = r"(?i)(?:start|begin|began|from|onset|开始|起始|从)[^\d.]{0,45}\Z"
+_ENDS = r"(?i)\D{0,100}?(?:(?<![a-z])(?:end|finish|stop|until|conclud|to\b)|结束|持续到)[^\d.]{0,45}"
+_LASTS = rf"(?i)\D{{0,30}}\b(?:last(?:s|ing|ed)?(?:\ for)?|duration(?:\ of|:)?)\ +{_ABOUT}"
+_LABEL = r"(?i)(?:\b(?:videos?|clips?|frames?|steps?|segments?|scenes?|views?|ages?|aged)|视频)\ \Z"
+_COUNTED = (
+    r"(?i)[\ -](?!(?:and|or|in|of|is|as|when|where|while|with|then|again|but|because|the|for|at|to)\b)[a-z]"
+)
+_HAPPENS = r"""(?i)(?:happen|occur|takes?\ place|event|moment|equivalent|correspond|match|relevant|发生|出现)
+    [^.\n\d]{0,60}(?:video\ 2[^.\n\d]{0,20})?\Z"""
+_CONFIDENCE = rf"(?i)[\s,(]*(?:confidence|score)\ *[:=]?\ *({_SIGNED})\)?"
+_LISTED = r"""[\W\d]*(?:(?:and|then|later|from|at|between|in|[和及与以从])\W*)*
+    | [^\nⓋ]*\n[\W\d]*(?:[a-z]+\ (?:\d+|[a-z]+)\ ?:\W*)?(?:from\ )?"""
+
+
+def listed_windows(response: str) -> Found[Windows] | None:
+    """The windows of a response that is a JSON list and nothing else, however long."""
+    rows = compiled(rf"\s*+({_ROWS})\s*+").fullmatch(response)
+    return Found(_rows(rows[1]), Method.BARE, rows.span(1)) if rows else None
+
+
+def _rows(text: str) -> Windows:
+    return tuple(
+        Window(Decimal(start), Decimal(end), float(confidence) if confidence else None)
+        for start, end, confidence in compiled(_ROW).findall(text)
+    )
+
+
+def spot_windows(text: str, question: str) -> Iterator[Candidate[Windows]]:
+    """Each JSON list of windows and each pair of times. One that `question` has too is an echo."""
+    echoes = {candidate.value for candidate in _pairs(question[:4000], 0, 4000)}
+    found: list[Candidate[Windows]] = []
+    at = 0
+    for rows in compiled(_ROWS).finditer(text):
+        found += [*_pairs(text, at, rows.start()), Candidate(*rows.span(), _rows(rows[0]))]
+        at = rows.end()
+    for candidate in [*found, *_pairs(text, at, len(text))]:
+        if candidate.value in echoes:
+            yield replace(candidate, force=Force.PASSING)
+        elif candidate.force and compiled(_HAPPENS).search(
+            text, max(0, candidate.start - 90), candidate.start
+        ):
+            yield replace(candidate, force=Force.POINTED)
+        else:
+            yield candidate
+
+
+def _pairs(text: str, start: int, end: int) -> Iterator[Candidate[Windows]]:
+    first = None
+    for time in compiled(_TIME).finditer(text, start, end):
+        if not time.lastgroup and compiled(_LABEL).search(text, max(0, time.start() - 10), time.start()):
+            continue
+        pair = _pair(text, first, time) if first else None
+        first = None if pair else time
+        if pair:
+            yield pair
+
+
+def _pair(text: str, first: re.Match[str], second: re.Match[str]) -> Candidate[Windows] | None:
+    """The window from one time to the next, if the words around them make them its bounds."""
+    before, between = text[max(0, first.start() - 60) : first.start()], text[first.end() : second.start()]
+    low, high = _seconds(first), _seconds(second)
+    force, opening = Force.PROSE, compiled(_STARTS).search(before)
+    is_between = compiled(rf"(?i)(?:between\ +{_ABOUT}|在)\Z").search(before)
+    if compiled(_THROUGH).fullmatch(between) or (
+        is_between and compiled(rf"(?i)\ *(?:mark\ )?(?:and|和)\ *{_ABOUT}").fullmatch(between)
+    ):
+        if second["units"] and not first.lastgroup and len(compiled(_AMOUNT).findall(second[0])) == 1:
+            low *= _scale(compiled(_AMOUNT).sub("", second[0].lower()))
+    elif opening and compiled(_LASTS).fullmatch(between):
+        high += low
+    elif compiled(r"\ *,\ *").fullmatch(between):
+        is_series = compiled(r"\d\ *,\ *\Z").search(before) or compiled(r"\ *,\ *\d").match(
+            text, second.end()
+        )
+        if is_series:
+            return None
+    elif between.isspace() and "\n" not in between and not text[second.end() :].strip(" \n.⟧"):
+        force = Force.PASSING
+    elif (opening and compiled(_ENDS).fullmatch(between)) or compiled(r"\ *开始\D{0,12}").fullmatch(between):
+        force = Force.POINTED
+    else:
+        return None
+    if not (first.lastgroup or second.lastgroup) and compiled(_COUNTED).match(text, second.end()):
+        force = Force.PASSING
+    rated = compiled(_CONFIDENCE).match(text, second.end())
+    window = Window(low, high, float(rated[1]) if rated else None)
+    return Candidate(first.start(), (rated or second).end(), (window,) if low <= high else None, force)
+
+
+def _seconds(time: re.Match[str]) -> Decimal:
+    if time["clock"]:
+        return sum(
+            (Decimal(part) * 60**at for at, part in enumerate(time["clock"].split(":")[::-1])), Decimal(0)
+        )
+    parts = compiled(rf"({_AMOUNT}|[零一二两三四五六七八九十百]+)({_UNIT})?").findall(time[0].lower())
+    return sum((numeral_value(amount) * _scale(unit) for amount, unit in parts), Decimal(0))
+
+
+def _scale(unit: str) -> Decimal:
+    unit = unit.strip(" -")
+    return Decimal("0.001") if unit.startswith(("ms", "mil")) else Decimal(_UNITS.get(unit[:1], 1))
+
+
+def join_windows(earlier: Windows, later: Windows, between: str) -> Windows | None:
+    """Both lots of windows, if the words between them list them or add one to the other."""
+    is_field = compiled(r"[\W\d]*(?:start|begin)[a-z\ ]{0,10}:\W*").fullmatch(between)
+    is_added = compiled(r"[^.Ⓥ]*\band\ (?:then\ |later\ )?(?:from|at|between)?\ ?").fullmatch(between)
+    if is_field or is_added or compiled(_LISTED).fullmatch(between) or compiled(FURTHER).search(between):
+        return earlier + tuple(window for window in later if window not in earlier or between.strip() == ",")
+    return None
