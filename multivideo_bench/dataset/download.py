@@ -3,19 +3,20 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from multivideo_bench.dataset.loading import read_questions, video_paths
-from multivideo_bench.dataset.remote import Remote, remotes
+from multivideo_bench.dataset.offer import offer_for
+from multivideo_bench.dataset.remote import Remote, RemoteFolder, remotes
 from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.transfer import announce, staging_for
 from multivideo_bench.dataset.upstream import HUB_ERRORS, cause, fetch_annotations
 from multivideo_bench.errors import InputError, some
+from multivideo_bench.files.paths import is_picture
 from multivideo_bench.files.writing import atomic
 from multivideo_bench.progress import progress
 from multivideo_bench.schema import Question
@@ -49,7 +50,7 @@ def download_missing(location: Location) -> None:
     """Complete a local copy. One that has every file needs no network."""
     download_annotations(location)
     questions = read_questions(location)
-    lacking = [row for row in questions if not all(location.video(at.path).is_file() for at in row.videos)]
+    lacking = [row for row in questions if not all(_on_disk(location.video(at.path)) for at in row.videos)]
     if lacking and (failures := download_videos(location, lacking).failures):
         raise InputError(f"some videos were not downloaded; try again: {some(failures.values(), 3)}")
 
@@ -59,24 +60,31 @@ def download_videos(
 ) -> Downloaded:
     """Fetch the rows' videos that are absent or differ from upstream. A failure does not stop the others."""
     targets = {relative: location.video(relative) for relative in video_paths(questions)}
-    with remotes(location, list(targets)) as (offered, most_workers):
-        absent = [path for path, target in targets.items() if path not in offered and not target.is_file()]
+    at_once = 1 if location.benchmark.source.archive else workers or 4
+    with remotes(location, complete=all(map(_on_disk, targets.values()))) as files:
+        offer = offer_for(location, list(targets), files)
         failures = {
-            path: f"{path}: upstream has no such video; put a copy at {targets[path]}." for path in absent
+            path: f"{path}: {reason}; put a copy at {targets[path]}."
+            for path, reason in offer.refusals.items()
+            if not _on_disk(targets[path])
         }
-        needed = _not_yet_there(offered, targets)
-        if needed:
-            failures |= _fetch_all(
-                {path: offered[path] for path in needed}, targets, min(workers or 4, most_workers)
-            )
+        if needed := _not_yet_there(offer.videos, targets):
+            failures |= _fetch_all({path: offer.videos[path] for path in needed}, targets, at_once)
     fetched = [path for path in needed if path not in failures]
     present = len(targets) - len(fetched) - len(failures)
-    return Downloaded(len(fetched), present, sum(offered[path].size for path in fetched), failures)
+    return Downloaded(len(fetched), present, sum(offer.videos[path].size for path in fetched), failures)
 
 
-def _fetch_all(wanted: dict[str, Remote], targets: dict[str, Path], workers: int) -> dict[str, str]:
+def _on_disk(video: Path) -> bool:
+    return video.is_file() or any(map(is_picture, video.glob("*")))
+
+
+def _fetch_all(
+    wanted: Mapping[str, Remote | RemoteFolder], targets: dict[str, Path], workers: int
+) -> dict[str, str]:
     size = sum(remote.size for remote in wanted.values())
-    _announce(len(wanted), size, targets[next(iter(wanted))])
+    remedy = "choose another --data-dir, or select fewer rows"
+    announce(f"{len(wanted):,} videos", size, targets[next(iter(wanted))], remedy)
     failures, in_a_row = {}, 0
     with progress("Downloading", size, "B") as bar:
         bar.unit_scale = True
@@ -90,7 +98,7 @@ def _fetch_all(wanted: dict[str, Remote], targets: dict[str, Path], workers: int
     return failures
 
 
-def _not_yet_there(offered: dict[str, Remote], targets: dict[str, Path]) -> list[str]:
+def _not_yet_there(offered: Mapping[str, Remote | RemoteFolder], targets: dict[str, Path]) -> list[str]:
     needed = []
     with progress("Verifying", len(offered), "video") as bar:
         for path, remote in offered.items():
@@ -99,25 +107,10 @@ def _not_yet_there(offered: dict[str, Remote], targets: dict[str, Path]) -> list
     return needed
 
 
-def _announce(count: int, size: int, target: Path) -> None:
-    folder = next(folder for folder in target.absolute().parents if folder.is_dir())
-    free = shutil.disk_usage(folder).free
-    wanted = f"{count:,} videos, {tqdm.format_sizeof(size, 'B')}"
-    if size > free:
-        raise InputError(
-            f"{folder}: {tqdm.format_sizeof(free, 'B')} free is too little for {wanted}; free some space, "
-            "choose another --data-dir, or select fewer rows."
-        )
-    print(f"Downloading {wanted} ({tqdm.format_sizeof(free, 'B')} free).", file=sys.stderr)
-
-
-def _fetch(remote: Remote, target: Path) -> str | None:
+def _fetch(remote: Remote | RemoteFolder, target: Path) -> str | None:
     """Why the video could not be fetched, or None."""
-    # One fixed place per video: what a kill leaves there goes with the next attempt.
-    staging = target.with_name(f".{target.name}.download")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{staging}.lock"):
+        with staging_for(target) as staging:
             try:
                 if not remote.equals(target):  # another process may have been quicker
                     _install(remote.fetch_into(staging), target)
@@ -125,14 +118,13 @@ def _fetch(remote: Remote, target: Path) -> str | None:
                 shutil.rmtree(staging, ignore_errors=True)
     except HUB_ERRORS as error:
         return f"{cause(error)}; run the download again."
-    finally:
-        with suppress(OSError):
-            Path(f"{staging}.lock").unlink()
     return None
 
 
 def _install(fetched: Path, target: Path) -> None:
     if os.path.lexists(target):
-        kept = target.replace(target.with_name(f"{target.name}.replaced"))
+        kept = target.with_name(f"{target.name}.replaced")
+        shutil.rmtree(kept, ignore_errors=True)  # a rename replaces a file, but not a folder
+        target.replace(kept)
         tqdm.write(f"{target} differed from upstream, and is kept as {kept.name}.", file=sys.stderr)
     fetched.replace(target)

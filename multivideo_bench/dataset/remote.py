@@ -1,35 +1,37 @@
-"""The videos that upstream offers: files in a Hub repository, or members of a zip there or on disk."""
+"""The files that upstream has: in a Hub repository, or in an archive there, on the web or on disk."""
 
 import hashlib
 import shutil
-import sys
-import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from io import BufferedReader
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import HfApi, HfFileSystem, hf_hub_download
+from huggingface_hub import HfApi, HfFileSystem, hf_hub_download, hf_hub_url
 from huggingface_hub.hf_api import RepoFile
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from multivideo_bench.benchmark import Source
+from multivideo_bench.dataset.archives import ARCHIVE_ERRORS, Member, members_on_disk, zip_members
 from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.transfer import fetch_resuming
 from multivideo_bench.dataset.upstream import HUB_ERRORS, Damaged, cause, commit_of, with_retries
-from multivideo_bench.errors import InputError
-from multivideo_bench.files.paths import cache_root
+from multivideo_bench.errors import InputError, some
+from multivideo_bench.files.paths import cache_root, inside, is_picture
 
-_Entry = TypeVar("_Entry")
+_WHOLE_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_WEB = ("http://", "https://")
 _BLOCK_BYTES = 2**22
 
 
 @dataclass(frozen=True)
 class Remote:
-    """One video. `checksum` is what `digest` must give for its bytes; without one only the size is known."""
+    """One file. `checksum` is what `digest` must give for its bytes; without one only the size is known."""
 
     size: int
     checksum: str | None
@@ -37,7 +39,7 @@ class Remote:
     save_in: Callable[[Path], Path]
 
     def equals(self, file: Path) -> bool:
-        """Whether `file` is this video. A file that passed is not read again until it changes."""
+        """Whether `file` is this one. A file that passed is not read again until it changes."""
         if not file.is_file() or (status := file.stat()).st_size != self.size:
             return False
         state = repr((self.checksum, status.st_ino, status.st_mtime_ns))
@@ -64,34 +66,54 @@ class Remote:
         return with_retries(attempt)
 
 
+@dataclass(frozen=True)
+class RemoteFolder:
+    """A video that is a folder of pictures, by their names."""
+
+    pictures: Mapping[str, Remote]
+
+    @property
+    def size(self) -> int:
+        return sum(picture.size for picture in self.pictures.values())
+
+    def equals(self, folder: Path) -> bool:
+        names = {file.name for file in folder.glob("*") if is_picture(file)}
+        return names == set(self.pictures) and all(self.pictures[at].equals(folder / at) for at in names)
+
+    def fetch_into(self, folder: Path) -> Path:
+        """The pictures gather beside `folder`, where they outlast a failure."""
+        gathered = Path(f"{folder}.pictures")
+        gathered.mkdir(exist_ok=True)
+        for name, picture in self.pictures.items():
+            if not picture.equals(file := inside(gathered, name)):
+                picture.fetch_into(folder).replace(file)
+        return gathered
+
+
 @contextmanager
-def remotes(location: Location, paths: Sequence[str]) -> Iterator[tuple[dict[str, Remote], int]]:
-    """Those of `paths` that upstream has, and how many of them may be fetched at once."""
+def remotes(location: Location, complete: bool) -> Iterator[dict[str, Remote]]:
+    """Upstream's files by name. No archive is fetched merely to compare it with a `complete` copy."""
     source = location.benchmark.source
-    source = replace(source, revision=commit_of(location.annotations()) or source.revision)
+    if not source.annotations_url:
+        source = replace(source, revision=commit_of(location.annotations()) or source.revision)
+    listing = cache(partial(_listing, source))
+    files: dict[str, Remote] = {}
     with ExitStack() as stack:
         stack.enter_context(disable_progress_bars())
+        parts: tuple[str, ...] = ()
         try:
-            if source.archive:
-                archive = stack.enter_context(_open_archive(source, location.folder / str(source.archive)))
-                members = {member.filename: member for member in archive.infolist()}
-                found = _located(source, paths, members)
-                offer = {path: _member(archive, member) for path, member in found.items()}, 1
-            else:
-                found_files = _located(source, paths, _listing(source))
-                offer = {path: _file(source, file) for path, file in found_files.items()}, sys.maxsize
-        except (*HUB_ERRORS, zipfile.BadZipFile) as error:
+            for parts in _archives(source):
+                members = stack.enter_context(_members(source, parts, location.folder, listing, complete))
+                files |= {name: _member(member) for name, member in members.items()}
+            if not source.archive:
+                files = {name: _file(source, file) for name, file in listing().items()}
+        except (*HUB_ERRORS, *ARCHIVE_ERRORS) as error:
+            place = some(list(map(_local_name, parts))) or source.repo_id
             raise InputError(
-                f"{location.benchmark.name}: cannot list the videos in {source.archive or source.repo_id} "
+                f"{location.benchmark.name}: cannot list the videos in {place} "
                 f"({cause(error)}); try again, or copy them into {location.folder}."
             ) from error
-        yield offer
-
-
-def _located(source: Source, paths: Sequence[str], entries: Mapping[str, _Entry]) -> dict[str, _Entry]:
-    """Entries are looked up by the rows' checked paths, so no name in a listing ever chooses a target."""
-    names = {path: [str(PurePosixPath(folder, path)) for folder in source.video_folders] for path in paths}
-    return {path: entries[name] for path in paths for name in reversed(names[path]) if name in entries}
+        yield files
 
 
 def _listing(source: Source) -> dict[str, RepoFile]:
@@ -111,32 +133,65 @@ def _file(source: Source, file: RepoFile) -> Remote:
     return Remote(file.size, file.lfs.sha256 if file.lfs else None, _sha256, save_in)
 
 
+def _archives(source: Source) -> list[tuple[str, ...]]:
+    """The parts of each archive. Files that are all named like whole archives are not parts of one."""
+    names = (source.archive,) if isinstance(source.archive, str) else source.archive or ()
+    whole = all(_local_name(name).lower().endswith(_WHOLE_ARCHIVES) for name in names)
+    return [(name,) for name in names] if whole else [names]
+
+
+def _local_name(part: str) -> str:
+    """A file's path in the data folder, and its name in messages: an address may be signed."""
+    return PurePosixPath(unquote(urlsplit(part).path)).name if part.startswith(_WEB) else part
+
+
 @contextmanager
-def _open_archive(source: Source, local: Path) -> Iterator[zipfile.ZipFile]:
-    """The zip in the data folder, else the one on the Hub, which is read by byte range."""
-    if local.is_file():
-        with zipfile.ZipFile(local) as archive:
-            yield archive
-        return
-    if not (entry := _listing(source).get(str(source.archive))):
-        raise FileNotFoundError("upstream has no such file")
-    address = f"datasets/{source.repo_id}@{source.revision}/{source.archive}"
-    # Without fsspec's cache, a retry after damaged bytes fetches them anew.
-    file = with_retries(lambda: HfFileSystem().open(address, "rb", size=entry.size, cache_type="none"))
-    with file, zipfile.ZipFile(file) as archive:
-        yield archive
+def _members(
+    source: Source,
+    parts: tuple[str, ...],
+    folder: Path,
+    listing: Callable[[], dict[str, RepoFile]],
+    complete: bool,
+) -> Iterator[dict[str, Member]]:
+    """A zip on the Hub is read by byte range. Any other archive is first fetched into the data folder."""
+
+    def on_hub(part: str) -> RepoFile:
+        if part not in listing():
+            raise FileNotFoundError(f"{part} is neither upstream nor in the data folder")
+        return listing()[part]
+
+    local = {part: inside(folder, _local_name(part)) for part in parts}
+    lacking = [part for part in parts if not local[part].is_file()]
+    if lacking and len(parts) == 1 and parts[0].lower().endswith(".zip") and not parts[0].startswith(_WEB):
+        address, size = f"datasets/{source.repo_id}@{source.revision}/{parts[0]}", on_hub(parts[0]).size
+        # Without fsspec's cache, a retry after damaged bytes fetches them anew.
+        with with_retries(lambda: HfFileSystem().open(address, "rb", size=size, cache_type="none")) as file:
+            yield zip_members(file)
+    elif lacking and complete:
+        yield {}
+    else:
+        for part in lacking:
+            if part.startswith(_WEB):
+                fetch_resuming(part, local[part], {}, Path.is_file)
+            else:
+                # `hf_hub_download` throws away what an interrupted process has fetched.
+                expected = _file(source, on_hub(part))
+                address = hf_hub_url(str(source.repo_id), part, repo_type="dataset", revision=source.revision)
+                fetch_resuming(address, local[part], build_hf_headers(), expected.equals)
+        with members_on_disk(list(local.values())) as members:
+            yield members
 
 
-def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Remote:
+def _member(member: Member) -> Remote:
     def save_in(folder: Path) -> Path:
         try:
-            with archive.open(member) as content, (folder / "video").open("wb") as file:
+            with member.open() as content, (folder / "video").open("wb") as file:
                 shutil.copyfileobj(content, file, _BLOCK_BYTES)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except ARCHIVE_ERRORS as error:
             raise Damaged("it is damaged in the archive") from error
         return folder / "video"
 
-    return Remote(member.file_size, str(member.CRC), _crc32, save_in)
+    return Remote(member.size, member.crc32, _crc32, save_in)
 
 
 def _sha256(content: BufferedReader) -> str:

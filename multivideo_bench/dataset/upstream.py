@@ -1,17 +1,26 @@
-"""Fetching a benchmark's annotation file from the Hub."""
+"""Asking upstream, on the Hub or elsewhere on the web: annotation files, retries and causes of failure."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path
+from ssl import SSLError
 from typing import TypeVar
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
 import httpx2
-from huggingface_hub import hf_hub_download
+from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import InputError
-from multivideo_bench.files.paths import DATA_VARIABLE
+from multivideo_bench.files.paths import DATA_VARIABLE, cache_root, inside
+from multivideo_bench.files.writing import atomic
+from multivideo_bench.version import __version__
 
 _Result = TypeVar("_Result")
 
@@ -23,22 +32,55 @@ class Damaged(OSError):
 
 
 def fetch_annotations(benchmark: Benchmark, filename: str) -> Path:
-    """The annotation file in the Hub's cache. Nothing else is downloaded."""
+    """The annotation file in the Hub's cache, or in ours if it is not on the Hub. Nothing else is fetched."""
     source = benchmark.source
     repo_id = str(source.repo_id)
     try:
+        if source.annotations_url:
+            return _cached_from_web(source.annotations_url.rstrip("/"), filename)
         return Path(
             with_retries(
                 lambda: hf_hub_download(repo_id, filename, repo_type="dataset", revision=source.revision)
             )
         )
     except HUB_ERRORS as error:
+        place = source.annotations_url or f"the Hub dataset {repo_id}"
         raise InputError(
-            f"{benchmark.name}: cannot get {filename} from the Hub dataset {repo_id} ({cause(error)}). "
+            f"{benchmark.name}: cannot get {filename} from {place} ({cause(error)}). "
             f"Pass a local copy as data_dir (--data-dir), or set {DATA_VARIABLE} to a folder that holds "
             f"{benchmark.name}/{filename}; `multivideo-bench download {benchmark.name} --annotations-only "
             "--data-dir DIR` makes one on a connected machine."
         ) from error
+
+
+def _cached_from_web(base: str, filename: str) -> Path:
+    def content() -> bytes:
+        with web_response(f"{base}/{quote(filename)}", {}, {}) as response:
+            return response.read()
+
+    cached = inside(cache_root() / "annotations" / hashlib.sha256(base.encode()).hexdigest()[:16], filename)
+    if not cached.is_file():
+        data = with_retries(content)
+        with atomic(cached) as scratch:
+            scratch.write_bytes(data)
+    return cached
+
+
+@contextmanager
+def web_response(
+    address: str, headers: Mapping[str, str], credentials: Mapping[str, str]
+) -> Iterator[HTTPResponse]:
+    """The answer to a GET. The headers in `credentials` do not follow a redirect."""
+    if constants.HF_HUB_OFFLINE:
+        raise URLError("HF_HUB_OFFLINE is set")
+    request = Request(address, headers={"User-Agent": f"multivideo-bench/{__version__}", **headers})
+    for name, value in credentials.items():
+        request.add_unredirected_header(name, value)
+    try:
+        with urlopen(request, timeout=60) as response:
+            yield response
+    except (HTTPException, ConnectionError, TimeoutError, SSLError) as error:
+        raise Damaged("the transfer broke off") from error
 
 
 def commit_of(annotations: Path) -> str | None:
@@ -58,16 +100,25 @@ def with_retries(call: Callable[[], _Result]) -> _Result:
 
 
 def cause(error: BaseException) -> str:
-    """Why a call to the Hub failed, without its address, which may be signed."""
-    if isinstance(error, HfHubHTTPError):
-        status = error.response.status_code
-        return f"HTTP {status}" + ("; if it is gated, run `hf auth login`" if status in (401, 403) else "")
+    """Why a request failed, without its address, which may be signed."""
+    if status := _status(error):
+        on_hub = not isinstance(error, HTTPError) or error.url.startswith(f"{constants.ENDPOINT}/")
+        gated = on_hub and status in (401, 403)
+        return f"HTTP {status}" + ("; if it is gated, run `hf auth login`" if gated else "")
+    if isinstance(error, URLError):
+        return f"offline, or the server does not answer: {error.reason}"
     if isinstance(error, LocalEntryNotFoundError | ConnectionError | httpx2.HTTPError):
         return "offline, or the Hub does not answer"
     return getattr(error, "strerror", None) or str(error)
 
 
-def _passing(error: BaseException) -> bool:
+def _status(error: BaseException) -> int | None:
     if isinstance(error, HfHubHTTPError):
-        return error.response.status_code == 429 or error.response.status_code >= 500
+        return error.response.status_code
+    return error.code if isinstance(error, HTTPError) else None
+
+
+def _passing(error: BaseException) -> bool:
+    if status := _status(error):
+        return status == 429 or status >= 500
     return isinstance(error, Damaged | httpx2.RemoteProtocolError | httpx2.ReadError | httpx2.ReadTimeout)
