@@ -1,12 +1,23 @@
 """A question set of your own: a folder with `questions.jsonl` in the row schema."""
 
-from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
-from multivideo_bench.script import Benchmark, FrameProtocol, Licence, LongSide, Source, bare_answer
+from multivideo_bench.script import (
+    ROW_FILE,
+    Benchmark,
+    FrameProtocol,
+    Licence,
+    LongSide,
+    Source,
+    bare_answer,
+    read_rows,
+)
 
 BENCHMARK = Benchmark(
     title="Custom question set",
     summary=f"Your own questions and videos: a folder with {ROW_FILE}, given as the data folder.",
-    source=Source(annotations=(ROW_FILE,)),
+    source=Source(
+        annotations=(ROW_FILE,),
+        other_splits={split: (f"questions.{split}.jsonl",) for split in ("train", "validation")},
+    ),
     read=read_rows,
     frames=FrameProtocol(32, "floor", LongSide(720)),
     answer_format=bare_answer,

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from multivideo_bench.records import as_id
 from multivideo_bench.script import (
     BY_QUESTION,
     Benchmark,
@@ -19,6 +18,7 @@ from multivideo_bench.script import (
     ResultFormat,
     Source,
     VideoRef,
+    as_id,
     bare_answer,
     letter_rule,
     lettered,

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from multivideo_bench.scoring.options import unpack
 from multivideo_bench.script import (
     LETTERS,
     Benchmark,
@@ -25,6 +24,7 @@ from multivideo_bench.script import (
     letter_rule,
     lettered,
     read_records,
+    unpack,
 )
 
 PROMPT = (

@@ -9,15 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from multivideo_bench.errors import quoted
-from multivideo_bench.records import as_id, fold
-from multivideo_bench.schema import EdgeType, Kind
 from multivideo_bench.script import (
     BY_DIALOGUE,
     CHAIN_METRICS,
     LETTERS,
     Benchmark,
     Dependency,
+    EdgeType,
     Entry,
     Evidence,
     FrameProtocol,
@@ -31,7 +29,10 @@ from multivideo_bench.script import (
     Source,
     Thumbnail,
     VideoRef,
+    as_id,
+    fold,
     lettered,
+    quoted,
     read_records,
 )
 
@@ -39,7 +40,7 @@ SYSTEM = "You are an intelligent assistant.\nAnswer the question concisely based
 BOX = "The final answer MUST BE put in \\boxed{}."
 LETTER_ONLY = "For this multiple-choice question, put ONLY the option letter (e.g. A) inside the box."
 
-KINDS: dict[str, Kind] = {
+KINDS = {
     "multi_choice_question": "choice",
     "open_structured": "open",
     "true_or_false_question": "boolean",

@@ -11,10 +11,14 @@ from multivideo_bench.errors import InputError
 from multivideo_bench.version import __version__
 
 __all__ = [
+    "Comparison",
     "InputError",
     "Judge",
     "Report",
     "__version__",
+    "audit",
+    "baseline",
+    "compare",
     "dialogues",
     "export",
     "extract_choice",
@@ -23,6 +27,7 @@ __all__ = [
     "messages",
     "metric_path",
     "publish",
+    "report",
     "run",
     "sample_frames",
     "score",
@@ -39,7 +44,9 @@ if typing.TYPE_CHECKING:
     from multivideo_bench.hub.publish import publish
     from multivideo_bench.judging.judge import Judge
     from multivideo_bench.prompts.messages import messages, visual_tokens
-    from multivideo_bench.reports.score import Report, score
+    from multivideo_bench.reports.compare import Comparison
+    from multivideo_bench.reports.interface import audit, baseline, compare, report, score
+    from multivideo_bench.reports.score import Report
     from multivideo_bench.scoring.grading import grade
     from multivideo_bench.video.sampling import sample_frames
 
@@ -52,7 +59,8 @@ _HOMES = {
     "messages": "prompts.messages",
     "visual_tokens": "prompts.messages",
     "Report": "reports.score",
-    "score": "reports.score",
+    "Comparison": "reports.compare",
+    **dict.fromkeys(("audit", "baseline", "compare", "report", "score"), "reports.interface"),
     "dialogues": "asking.dialogue",
     "Judge": "judging.judge",
     "run": "asking.rollout",

@@ -13,12 +13,14 @@ from types import ModuleType
 from multivideo_bench.errors import InputError, some, unknown
 from multivideo_bench.files.paths import StrPath, bundled
 from multivideo_bench.files.reading import opened
+from multivideo_bench.kinds import register
+from multivideo_bench.kinds.base import Kind
 from multivideo_bench.records import Record, fold
 from multivideo_bench.schema import Question, short_hash
 from multivideo_bench.scoring.formats import AnswerFormat
 from multivideo_bench.scoring.grading import Rule, robust
-from multivideo_bench.scoring.metrics import ACCURACY, CHAIN_METRICS
-from multivideo_bench.scoring.options import lettered
+from multivideo_bench.scoring.metrics import Metric, declared, usual_metrics
+from multivideo_bench.scoring.options import option_lines
 from multivideo_bench.scoring.predictions import Entry
 from multivideo_bench.video.protocol import FrameProtocol
 
@@ -35,7 +37,7 @@ class Source:
     repo_id, revision: the dataset on the Hub.
     annotations_url: for annotations that are not on the Hub, the web address that their paths follow.
     archive: the zip or tar that holds the videos, as a file of the Hub dataset or as a web address. A tuple
-        lists the parts of one archive that was cut up.
+        lists the parts of one archive that was cut up, or several whole ones.
     generate: fills a folder, for a benchmark that makes its own files.
     """
 
@@ -61,12 +63,7 @@ class Source:
 
 def plain_ask(question: Question) -> list[str]:
     """The wording for a benchmark that prescribes none."""
-    instruction = {
-        "choice": "Answer with the letter of the right option.",
-        "boolean": "Answer yes or no.",
-        "open": "Answer in a few words.",
-    }[question.kind]
-    return ["\n".join([question.question, *lettered(question.choices), instruction])]
+    return ["\n".join([question.question, *option_lines(question), question.answer_kind.instruction])]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,10 +86,14 @@ class Prompt:
 
 @dataclass(frozen=True)
 class ResultFormat:
-    """The authors' result files: the fields by which their first record is known, and their reader."""
+    """The authors' result files: the fields by which their first record is known, and their reader.
+
+    `mend_repeats` is for files that list the rows in order and give a few of them another row's id.
+    """
 
     fields: tuple[str, ...]
     read: Callable[[Sequence[Record]], Iterable[Entry]]
+    mend_repeats: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Unit:
 
 BY_QUESTION = Unit("question", lambda question: question.id)
 BY_DIALOGUE = Unit("dialogue", lambda question: question.dialogue_id or question.id)
+BY_GROUP = Unit("group", lambda row: f"row {row.id}" if row.group_id is None else f"group {row.group_id}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +123,8 @@ class Benchmark:
     """All that one benchmark's authors decided. A loading script assigns one to `BENCHMARK`.
 
     `tasks` maps each task, in the paper's column order, to its group. `metrics` and `unit` follow
-    from the rows unless given. `error_types` are the classes into which a judge may sort wrong answers.
+    from the rows unless given; the first metric is the headline. `kinds` are the script's own kinds of
+    answer. `error_types` are the classes into which a judge may sort wrong answers.
     `answer_format` tells whether a response has the form that the prompt asks for. `columns` lists the
     metrics and breakdowns of the paper's main table; by default, every metric and then the tasks.
     `name` and `script` come from the script's file.
@@ -136,7 +139,7 @@ class Benchmark:
     rules: Mapping[str, Rule] = field(default_factory=lambda: {"official": robust})
     results: ResultFormat | None = None
     tasks: Mapping[str, str | None] = field(default_factory=dict)
-    metrics: tuple[str, ...] | None = None
+    metrics: tuple[Metric | str, ...] | None = None
     unit: Unit | None = None
     answer_format: AnswerFormat | None = None
     columns: tuple[str, ...] = ()
@@ -146,6 +149,10 @@ class Benchmark:
     citation: str = ""
     name: str = ""
     script: Path | None = None
+    kinds: tuple[Kind, ...] = ()
+
+    def __post_init__(self) -> None:
+        declared(self.metrics or ())
 
     def rule(self, name: str) -> Rule:
         rules = {"robust": robust, **self.rules}
@@ -158,13 +165,19 @@ class Benchmark:
             )
         raise unknown("rule", name, rules)
 
-    def metric_names(self, questions: Sequence[Question]) -> tuple[str, ...]:
-        chained = any(question.depends_on for question in questions)
-        return self.metrics or ACCURACY + (CHAIN_METRICS if chained else ())
+    def metrics_for(self, questions: Sequence[Question]) -> tuple[Metric, ...]:
+        return declared(self.metrics or usual_metrics(questions))
+
+    def headline(self, defined: Sequence[str]) -> str | None:
+        """The first of the metrics that cover some row. Among built-in ones alone, `overall` leads."""
+        built_in = all(isinstance(metric, str) for metric in self.metrics or ())
+        leading = [name for name in ("overall", "accuracy") if built_in and name in defined]
+        return next(iter([*leading, *defined]), None)
 
     def unit_for(self, questions: Sequence[Question]) -> Unit:
-        dialogues = any(question.dialogue_id for question in questions)
-        return self.unit or (BY_DIALOGUE if dialogues else BY_QUESTION)
+        if self.unit or any(question.dialogue_id for question in questions):
+            return self.unit or BY_DIALOGUE
+        return BY_GROUP if any(question.group_id is not None for question in questions) else BY_QUESTION
 
 
 _users_scripts: dict[str, Benchmark] = {}
@@ -228,10 +241,11 @@ def _load(script: Path) -> Benchmark:
     sys.modules[module.__name__] = module  # dataclasses look their module up there
     with blaming(script):
         exec(compile(source, script, "exec"), module.__dict__)
-    declared = getattr(module, "BENCHMARK", None)
-    if not isinstance(declared, Benchmark):
+    found = getattr(module, "BENCHMARK", None)
+    if not isinstance(found, Benchmark):
         raise InputError(f"{script}: defines no BENCHMARK; add `BENCHMARK = Benchmark(...)`.")
-    return replace(declared, name=script.stem, script=script, rules={"official": robust, **declared.rules})
+    register(script.stem, found.kinds)
+    return replace(found, name=script.stem, script=script, rules={"official": robust, **found.rules})
 
 
 @contextmanager
@@ -241,7 +255,7 @@ def blaming(script: Path | None) -> Iterator[None]:
         yield
     except Exception as error:
         frames = [at for at in traceback.extract_tb(error.__traceback__) if at.filename == str(script)]
-        if isinstance(error, InputError) and not any(at.name == "<module>" for at in frames):
+        if not script or (isinstance(error, InputError) and not any(at.name == "<module>" for at in frames)):
             raise
         place = f"{script} line {frames[-1].lineno}" if frames else script
         raise InputError(f"{place}: {type(error).__name__}: {error}; mend the script or its data.") from error

@@ -2,21 +2,19 @@
 
 import hashlib
 import json
-import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.limits import MAX_OPTIONS
+from multivideo_bench.kinds import KINDS, implied_kind, kind_named
+from multivideo_bench.kinds.base import Kind as Kind
+from multivideo_bench.kinds.labelled import LETTERS as LETTERS
 from multivideo_bench.records import Record, as_text, fold
 
-Kind = Literal["choice", "boolean", "open"]
 EdgeType = Literal["answer", "episodic"]
 Row = Mapping[str, Any]
 
-LETTERS = tuple(string.ascii_uppercase)
-_KINDS: tuple[Kind, ...] = get_args(Kind)
 _EDGE_TYPES: tuple[EdgeType, ...] = get_args(EdgeType)
 _STRETCH = (("start_s", "start"), ("end_s", "end"))
 
@@ -79,7 +77,7 @@ class Question:
     group: str | None = None
     subtask: str | None = None
     difficulty: int | None = None
-    kind: Kind = "choice"
+    kind: str = "choice"
     question: str
     choices: tuple[str, ...] = ()
     answer: str
@@ -94,24 +92,29 @@ class Question:
     place: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        if self.kind != "choice":
-            if self.choices:
-                raise self.error(f'field "choices" must be empty on a question of kind "{self.kind}".')
-        elif not 2 <= len(self.choices) <= MAX_OPTIONS:
-            raise self.error(f'field "choices" needs 2 to {MAX_OPTIONS} options, not {len(self.choices)}.')
-        elif self.answer not in self.letters:
-            raise self.error(
-                f'the gold "answer" {quoted(self.answer)} is not one of the options\' letters; '
-                f"give one of A to {self.letters[-1]}."
-            )
+        answer, accepted = self.answer_kind.checked(self)
+        object.__setattr__(self, "answer", answer)
+        object.__setattr__(self, "accepted_answers", accepted)
+
+    @property
+    def answer_kind(self) -> Kind:
+        if kind := kind_named(self.kind, self.benchmark):
+            return kind
+        raise self.error(_not_one_of("kind", self.kind, KINDS))
 
     @property
     def letters(self) -> tuple[str, ...]:
-        return LETTERS[: len(self.choices)]
+        """The options' labels. Those of an order are numbers."""
+        return self.answer_kind.labels(self)
+
+    @property
+    def is_single_choice(self) -> bool:
+        """Whether the answer is exactly one of the options."""
+        return bool(self.choices and self.answer_kind.alternatives(self)[0])
 
     @property
     def references(self) -> tuple[str, ...]:
-        """The texts that an open or boolean turn accepts; the first decides a boolean."""
+        """The answers that count as right. The first decides a boolean."""
         return self.accepted_answers or (self.answer,)
 
     def error(self, problem: str) -> InputError:
@@ -129,10 +132,12 @@ class Question:
         if not self.choices or not (shift := shift % len(self.choices)):
             return self
         choices = self.choices[-shift:] + self.choices[:-shift]
-        return replace(self, choices=choices, answer=self.shifted_letter(self.answer, shift))
+        answer, *accepted = (self.shifted(gold, shift) for gold in (self.answer, *self.accepted_answers))
+        return replace(self, choices=choices, answer=answer, accepted_answers=tuple(accepted))
 
-    def shifted_letter(self, letter: str, shift: int) -> str:
-        return self.letters[(self.letters.index(letter) + shift) % len(self.choices)]
+    def shifted(self, answer: str, shift: int) -> str:
+        """An answer as it reads once the options are rotated by `shift`."""
+        return self.answer_kind.shifted(answer, self, shift) if shift else answer
 
     def to_row(self) -> dict[str, Any]:
         return {name: _plain(getattr(self, name)) for name in COLUMNS}
@@ -141,21 +146,23 @@ class Question:
     def from_record(cls, record: Record, default_id: str = "") -> "Question":
         """Read a row. Only `answer` is required, and of its videos only paths and stretches are kept."""
         choices = record.texts("choices", "options")
-        accepted = record.texts("accepted_answers")
-        answer = accepted[0] if accepted and not record.optional_text("answer") else record.text("answer")
-        kind = cast(Kind, _one_of(record, "kind", _KINDS) or _implied_kind(choices, answer))
+        benchmark, name = record.optional_text("benchmark") or "", fold(record.optional_text("kind") or "")
+        kind = kind_named(name, benchmark) if name else implied_kind(bool(choices), Kind().stated(record)[0])
+        if kind is None:
+            raise record.error(_not_one_of("kind", name, KINDS))
+        answer, accepted = kind.stated(record)
         return cls(
             id=default_id if record.get("id") is None else record.id("id"),
-            benchmark=record.optional_text("benchmark") or "",
+            benchmark=benchmark,
             task=record.optional_text("task"),
             group=record.optional_text("group"),
             subtask=record.optional_text("subtask"),
             difficulty=record.integer("difficulty"),
-            kind=kind,
+            kind=kind.name,
             question=record.optional_text("question") or "",
             choices=choices,
-            answer=answer.strip().upper() if kind == "choice" else answer,
-            accepted_answers=() if kind == "choice" else accepted or (answer,),
+            answer=answer,
+            accepted_answers=accepted,
             videos=_videos(record),
             dialogue_id=record.id("dialogue_id") if record.optional_text("dialogue_id") else None,
             turn=record.integer("turn"),
@@ -202,12 +209,40 @@ def listed_rows(rows: Any) -> list[Any]:
 
 
 def by_dialogue(questions: Iterable[Question]) -> list[list[Question]]:
-    """Rows that must stay together, in order: each dialogue's turns, and each other question alone."""
+    """Each dialogue's turns in order, and each other question alone."""
     groups: dict[tuple[bool, str], list[Question]] = {}
     for question in questions:
         key = (question.dialogue_id is None, question.dialogue_id or question.id)
         groups.setdefault(key, []).append(question)
     return [sorted(turns, key=lambda turn: turn.turn or 0) for turns in groups.values()]
+
+
+def kept_together(questions: Sequence[Question]) -> list[list[Question]]:
+    """Rows that are selected or left out as one: those that a dialogue or a `group_id` joins."""
+    dialogues = by_dialogue(questions)
+    keys = [[row.group_id for row in turns if row.group_id is not None] for turns in dialogues]
+    groups: dict[int, list[Question]] = {}
+    for turns, group in zip(dialogues, linked(keys), strict=True):
+        groups.setdefault(group, []).extend(turns)
+    return list(groups.values())
+
+
+def linked(keys: Sequence[Iterable[Hashable]]) -> list[int]:
+    """For each item, the first of the items that shared keys join it to, directly or through others."""
+    roots = list(range(len(keys)))
+
+    def root(item: int) -> int:
+        while roots[item] != item:
+            roots[item] = roots[roots[item]]
+            item = roots[item]
+        return item
+
+    first: dict[Hashable, int] = {}
+    for item, own in enumerate(keys):
+        for key in own:
+            earlier, later = sorted((root(item), root(first.setdefault(key, item))))
+            roots[later] = earlier
+    return list(map(root, range(len(keys))))
 
 
 def digest(questions: Iterable[Question]) -> str:
@@ -248,23 +283,15 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _implied_kind(choices: tuple[str, ...], answer: str) -> Kind:
-    if choices:
-        return "choice"
-    if answer.strip() in LETTERS:
-        return "choice"  # and so refused for want of options, rather than graded as a text
-    return "boolean" if answer.strip(" .").casefold() in ("yes", "no", "true", "false") else "open"
-
-
-def _one_of(record: Record, name: str, allowed: tuple[str, ...]) -> str | None:
-    value = fold(record.optional_text(name) or "")
-    if value and value not in allowed:
-        raise record.error(f'field "{name}" holds {quoted(value)}; use one of: {", ".join(allowed)}.')
-    return value or None
+def _not_one_of(name: str, value: str, allowed: Iterable[str]) -> str:
+    return f'field "{name}" holds {quoted(value)}; use one of: {", ".join(allowed)}.'
 
 
 def _dependency(edge: Record) -> Dependency:
-    return Dependency(edge.id("id"), cast(EdgeType, _one_of(edge, "type", _EDGE_TYPES) or edge.text("type")))
+    parent, name = edge.id("id"), fold(edge.text("type"))
+    if name not in _EDGE_TYPES:
+        raise edge.error(_not_one_of("type", name, _EDGE_TYPES))
+    return Dependency(parent, name)
 
 
 def _videos(record: Record) -> tuple[VideoRef, ...]:

@@ -1,7 +1,11 @@
 """The names that a loading script of your own may rely on. docs/adding.md is the guide."""
 
+import tempfile
+from pathlib import Path
+
 from multivideo_bench.benchmark import (
     BY_DIALOGUE,
+    BY_GROUP,
     BY_QUESTION,
     Benchmark,
     Licence,
@@ -10,30 +14,44 @@ from multivideo_bench.benchmark import (
     Source,
     Unit,
 )
+from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows
+from multivideo_bench.errors import quoted
+from multivideo_bench.extraction import Found, Method, extract_windows
 from multivideo_bench.files.jsonfile import read_records
 from multivideo_bench.files.tables import read_table
-from multivideo_bench.records import Record
-from multivideo_bench.schema import LETTERS, Dependency, Evidence, Question, VideoRef
+from multivideo_bench.kinds.base import Formal, Kind
+from multivideo_bench.kinds.quantities import Interval, iou, windows, windows_text
+from multivideo_bench.records import Record, as_id, fold
+from multivideo_bench.schema import LETTERS, Dependency, EdgeType, Evidence, Question, VideoRef
 from multivideo_bench.scoring.formats import bare_answer
 from multivideo_bench.scoring.grading import Reading, letter_rule
-from multivideo_bench.scoring.metrics import CHAIN_METRICS
-from multivideo_bench.scoring.options import lettered, strip_letters
+from multivideo_bench.scoring.metrics import CHAIN_METRICS, Metric
+from multivideo_bench.scoring.options import lettered, strip_letters, unpack
 from multivideo_bench.scoring.predictions import Entry, Prediction
 from multivideo_bench.video.protocol import FixedSize, FrameProtocol, LongSide, ShortSide, Thumbnail
 
 __all__ = [
     "BY_DIALOGUE",
+    "BY_GROUP",
     "BY_QUESTION",
     "CHAIN_METRICS",
     "LETTERS",
+    "ROW_FILE",
     "Benchmark",
     "Dependency",
+    "EdgeType",
     "Entry",
     "Evidence",
     "FixedSize",
+    "Formal",
+    "Found",
     "FrameProtocol",
+    "Interval",
+    "Kind",
     "Licence",
     "LongSide",
+    "Method",
+    "Metric",
     "Prediction",
     "Prompt",
     "Question",
@@ -45,10 +63,29 @@ __all__ = [
     "Thumbnail",
     "Unit",
     "VideoRef",
+    "as_id",
     "bare_answer",
+    "draw_demo",
+    "extract_windows",
+    "fold",
+    "iou",
     "letter_rule",
     "lettered",
+    "quoted",
     "read_records",
+    "read_rows",
     "read_table",
     "strip_letters",
+    "unpack",
+    "windows",
+    "windows_text",
 ]
+
+
+def draw_demo(folder: Path) -> None:
+    """Fill a folder with drawn clips and the questions that `build` makes of them: a `Source.generate`."""
+    from multivideo_bench.construct.build import build
+    from multivideo_bench.toy import draw_footage
+
+    with tempfile.TemporaryDirectory() as scratch:
+        build(draw_footage(Path(scratch)), folder)

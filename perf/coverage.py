@@ -67,6 +67,10 @@ def main(trials=2000):
         ]
         means = [runs.reshape(trials, 5, -1).mean(axis=1) for runs in fivefold]
         line(random, f"{name} | 20% gained, 10% lost, 5 repeats", difference_interval, means, units, 10)
+    for name, design in simulation.DECLARED.items():
+        found = [simulation.declared_coverage(random, design, within, trials) for within in CORRELATIONS]
+        for truth, coverages in zip(("score", "difference"), zip(*found, strict=True), strict=True):
+            print(f"| {name} | {truth} | {joined(coverages, '.1f')} |", flush=True)
     for count in DIALOGUES:
         found = [
             simulation.chain_coverage(random, count, 0.5, within, trials // 4) for within in CORRELATIONS

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from multivideo_bench.benchmark import Benchmark, find
-from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.dataset.selection import Selection
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError, quoted
@@ -31,11 +31,14 @@ DataDir = Annotated[
     Path | None,
     Option(
         metavar="DIR",
-        help=f"A local copy in the upstream layout. Default: ${DATA_VARIABLE}/BENCHMARK, else the Hub.",
+        help=f"A local copy in the upstream layout. Default: ${DATA_VARIABLE}/BENCHMARK, else upstream.",
     ),
 ]
 VideoDir = Annotated[
     Path | None, Option(metavar="DIR", help="Where the videos lie, if not in the data folder.")
+]
+Split = Annotated[
+    str | None, Option(metavar="NAME", help="The split. Default: the benchmark's, mostly test.")
 ]
 
 
@@ -108,22 +111,27 @@ class Rows(Subset):
     ]
     data_dir: DataDir = None
     video_dir: VideoDir = None
+    split: Split = None
 
     @functools.cached_property
+    def scope(self) -> Scope:
+        return Scope(Location(find(self.name), self.data_dir, self.video_dir, self.split), self.selection())
+
+    @property
     def benchmark(self) -> Benchmark:
-        return find(self.name)
+        return self.scope.benchmark
 
     @property
     def location(self) -> Location:
-        return Location(self.benchmark, self.data_dir, self.video_dir)
+        return self.scope.location
 
-    @functools.cached_property
-    def all(self) -> list[Question]:
-        return read_questions(self.location)
+    @property
+    def all(self) -> Sequence[Question]:
+        return self.scope.all
 
-    @functools.cached_property
-    def selected(self) -> list[Question]:
-        return self.selection().apply(self.all)
+    @property
+    def selected(self) -> Sequence[Question]:
+        return self.scope.selected
 
 
 def _listed(values: Sequence[str]) -> tuple[str, ...]:

@@ -8,12 +8,14 @@ from typer import Argument
 
 from multivideo_bench.errors import InputError, quoted
 
-RunFiles = Annotated[list[str], Argument(metavar="FILE...", help="The result files of one run.")]
+RunFiles = Annotated[
+    list[str], Argument(metavar="FILE...", help="The result files of one run, or their folder.")
+]
 RunArguments = Annotated[
     list[str],
     Argument(
         metavar="RUN...",
-        help="A result file for each run. Join a run's shards with commas, and name it with NAME=FILE.",
+        help="A file or folder for each run. Join a run's shards with commas, and name it with NAME=FILE.",
     ),
 ]
 

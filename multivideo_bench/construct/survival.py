@@ -33,7 +33,7 @@ class Stage:
 
 
 def dropping(name: str, rows: Sequence[Question], reasons: Mapping[str, str]) -> Stage:
-    """Drop rows by id, and the turns that build on them. The remaining turns are numbered anew."""
+    """Drop rows by id, the turns that build on them and the rest of their groups. Turns are numbered anew."""
     gone: dict[str, Note] = {}
     kept = []
     turns: Counter[str] = Counter()
@@ -47,6 +47,9 @@ def dropping(name: str, rows: Sequence[Question], reasons: Mapping[str, str]) ->
         else:
             turns[row.dialogue_id] += 1
             kept.append(replace(row, turn=turns[row.dialogue_id]))
+    broken = {row.group_id for row in rows if row.id in gone} - {None}
+    if rest := {row.id: "belongs to a dropped row's group" for row in kept if row.group_id in broken}:
+        return dropping(name, rows, {**reasons, **rest})
     return Stage(name, kept, list(gone.values()))
 
 

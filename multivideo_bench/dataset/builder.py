@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import datasets
@@ -16,8 +17,6 @@ from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.version import __version__
 
-_LOAD_ARGUMENTS = ("data_dir", "video_dir", "num_frames", "download_videos")
-
 
 def load(
     name: StrPath,
@@ -26,11 +25,12 @@ def load(
     video_dir: StrPath | None = None,
     num_frames: int | None = None,
     download_videos: bool = False,
+    split: str | None = None,
 ) -> datasets.Dataset:
-    """A benchmark's `test` split, by its name or its loading script's path."""
-    benchmark = find(name)
-    rows = _rows(benchmark, data_dir, video_dir, num_frames, download_videos)
-    return datasets.Dataset.from_list(rows, info=_info(benchmark), split=datasets.Split.TEST)
+    """One split of a benchmark, by its name or its loading script's path. Default: the one that is scored."""
+    location = Location(find(name), data_dir, video_dir, split)
+    rows, info = _rows(location, num_frames, download_videos), _info(location.benchmark)
+    return datasets.Dataset.from_list(rows, info=info, split=datasets.NamedSplit(location.split_name))
 
 
 def _info(benchmark: Benchmark) -> datasets.DatasetInfo:
@@ -45,14 +45,9 @@ def _info(benchmark: Benchmark) -> datasets.DatasetInfo:
 
 
 def _rows(
-    benchmark: Benchmark,
-    data_dir: StrPath | None = None,
-    video_dir: StrPath | None = None,
-    num_frames: int | None = None,
-    download_videos: bool = False,
+    location: Location, num_frames: int | None = None, download_videos: bool = False
 ) -> list[dict[str, Any]]:
-    location = Location(benchmark, data_dir, video_dir)
-    protocol = benchmark.frames.overridden(num_frames=num_frames)
+    protocol = location.benchmark.frames.overridden(num_frames=num_frames)
     if download_videos:
         from multivideo_bench.dataset.download import download_missing
 
@@ -68,9 +63,9 @@ class MultivideoBench(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             raise InputError(f'name a benchmark after "multivideo_bench": one of {", ".join(names())}.')
         benchmark = find(config_name)
         self._declared = _info(benchmark)
-        self._rows = _rows(
-            benchmark, **{key: arguments.pop(key) for key in _LOAD_ARGUMENTS if key in arguments}
-        )
+        location = Location(benchmark, arguments.pop("data_dir", None), arguments.pop("video_dir", None))
+        options = {key: arguments.pop(key) for key in ("num_frames", "download_videos") if key in arguments}
+        self._rows = {split: _rows(replace(location, split=split), **options) for split in location.splits()}
         # With no list to check against, `datasets` accepts the name of a user's script too.
         self.BUILDER_CONFIGS: list[datasets.BuilderConfig] = []
         arguments["hash"] = hashlib.sha256(json.dumps([__version__, self._rows]).encode()).hexdigest()[:16]
@@ -80,7 +75,7 @@ class MultivideoBench(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         return self._declared
 
     def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
-        return [datasets.SplitGenerator(datasets.Split.TEST)]
+        return [datasets.SplitGenerator(split, {"name": split}) for split in self._rows]
 
-    def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        yield from enumerate(self._rows)
+    def _generate_examples(self, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        yield from enumerate(self._rows[name])

@@ -43,5 +43,5 @@ def _completed(benchmark: Benchmark, questions: Iterable[Question]) -> Iterator[
             task=task or None,
             group=question.group or benchmark.tasks.get(task or ""),
             turn=counted if question.turn is None else question.turn,
-            accepted_answers=() if question.kind == "choice" else question.references,
+            accepted_answers=question.references,
         )

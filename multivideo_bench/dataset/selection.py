@@ -1,14 +1,15 @@
-"""The one way to take some of a benchmark's rows. A dialogue is taken whole or not at all."""
+"""The one way to take some of a benchmark's rows. A dialogue, or a group, is taken whole or not at all."""
 
 import logging
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from multivideo_bench.dataset.flags import DISK_FLAGS
 from multivideo_bench.errors import InputError, unknown
 from multivideo_bench.records import as_id, fold
-from multivideo_bench.schema import Question, by_dialogue
+from multivideo_bench.schema import Question, kept_together
 
 _Group = list[Question]
 _logger = logging.getLogger(__name__)
@@ -26,8 +27,18 @@ class Selection:
     seed: int = 0
     sample_seed: int | None = None
 
+    @classmethod
+    def of(cls, task: Any = (), ids: Any = (), **others: Any) -> "Selection":
+        """From keyword arguments that are named as the flags are. `task` and `ids` take one or several."""
+        tasks, named = ([given] if isinstance(given, str | int) else given for given in (task, ids))
+        return cls(
+            tasks=tuple(map(as_id, tasks or ())),
+            ids=tuple(map(as_id, () if ids is None else named)),
+            **others,
+        )
+
     def apply(self, questions: Sequence[Question]) -> list[Question]:
-        groups = by_dialogue(questions)
+        groups = kept_together(questions)
         if self.tasks:
             groups = _of_tasks(groups, self.tasks)
         if self.ids:
@@ -37,7 +48,7 @@ class Selection:
         if self.sample is not None:
             seed = self.seed if self.sample_seed is None else self.sample_seed
             groups = _first(_stratified(groups, seed), self.sample)
-            groups = by_dialogue(_in_order(questions, groups))
+            groups = kept_together(_in_order(questions, groups))
         if self.limit is not None:
             groups = _first(groups, self.limit)
         if self.shard:
@@ -49,13 +60,19 @@ class Selection:
 
 
 def without_flagged(questions: Sequence[Question]) -> list[Question]:
-    """Leave out flagged rows, and with them the rest of their dialogues."""
-    clean = [group for group in by_dialogue(questions) if all(set(row.flags) <= DISK_FLAGS for row in group)]
+    """Leave out flagged rows, and with them the rest of their dialogues and groups."""
+    clean = [
+        group for group in kept_together(questions) if all(set(row.flags) <= DISK_FLAGS for row in group)
+    ]
     return _in_order(questions, clean)
 
 
 def with_ancestors(questions: Sequence[Question], ids: Iterable[str]) -> list[Question]:
-    """The rows with these ids, and the turns that they depend on."""
+    """The rows with these ids, the turns that they depend on, and the rest of their groups."""
+    members: dict[str | None, list[str]] = {}
+    for question in questions:
+        if question.group_id is not None:
+            members.setdefault(question.group_id, []).append(question.id)
     by_id = {question.id: question for question in questions}
     kept: set[str] = set()
     waiting = [name for name in ids if name in by_id]
@@ -63,6 +80,7 @@ def with_ancestors(questions: Sequence[Question], ids: Iterable[str]) -> list[Qu
         if (name := waiting.pop()) in by_id and name not in kept:
             kept.add(name)
             waiting.extend(edge.id for edge in by_id[name].depends_on)
+            waiting.extend(members.pop(by_id[name].group_id, ()))
     return [question for question in questions if question.id in kept]
 
 

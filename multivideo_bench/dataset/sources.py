@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from multivideo_bench.benchmark import Benchmark
@@ -33,6 +33,14 @@ class Location:
         given = Path(self.data_dir or "").name
         named = (split for split, files in splits.items() if given in (Path(file).name for file in files))
         return next(named, self.benchmark.source.split)
+
+    def splits(self) -> list[str]:
+        """The splits that can be had: those of the local copy, or without one all."""
+        if self.data_dir and Path(self.data_dir).expanduser().is_file():
+            return [self.split_name]
+        everything = list(self.benchmark.source.splits)
+        local = [split for split in everything if replace(self, split=split).local_annotations()]
+        return local or (everything if self.benchmark.source.upstream else [self.split_name])
 
     @property
     def annotation_names(self) -> tuple[str, ...]:

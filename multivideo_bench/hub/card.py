@@ -29,6 +29,7 @@ class Subject:
     questions: Sequence[Question] = ()
     total: int = 0
     commit: str | None = None
+    split: str = "test"
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,15 @@ def section(subject: Subject, holdings: Holdings | None) -> str:
         own_words=own_words(benchmark),
         loaded_as=benchmark.name if benchmark.name in names() else f"{benchmark.name}.py",
         prompts=_prompts(benchmark, questions or [_PLACEHOLDER]),
-        authors_rows=authors_rows(benchmark),
+        authors_rows=authors_rows(benchmark, subject.split),
         published=_published(published(benchmark)),
         counted=_counted(benchmark, questions) if questions else None,
     )
 
 
-def authors_rows(benchmark: Benchmark) -> int | None:
-    """How many rows the whole benchmark has, going by its published scores."""
-    return max((line.n for line in published(benchmark) if line.n), default=None)
+def authors_rows(benchmark: Benchmark, split: str) -> int | None:
+    """How many rows a whole split has, going by its published scores."""
+    return max((line.n for line in published(benchmark, split) if line.n), default=None)
 
 
 def _counted(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, Any]:
@@ -71,26 +72,28 @@ def _counted(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, A
         "groups": {question.task: question.group for question in questions},
         "timed_videos": sum(video.num_frames is not None for video in videos.values()),
         "unit": benchmark.unit_for(questions).name,
-        "accuracy_chance": chance(ACCURACY, questions)["accuracy"],
+        "accuracy_chance": chance([ACCURACY], questions)["accuracy"],
         "digest": digest(questions),
     }
 
 
-def _prompts(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, str]:
-    """The wording around each kind of question, with the question's own words taken out."""
-    examples = {question.kind: question for question in reversed(questions)}
-    blanked = {
-        kind: replace(
+def _prompts(benchmark: Benchmark, questions: Sequence[Question]) -> dict[tuple[str, str | None], str]:
+    """Each wording around a question, with its own words taken out, by its kind and if need be its task."""
+    wordings: dict[str, dict[str, Question]] = {}
+    # Rows with options differ in how many they have, which is no other wording.
+    for question in {(row.kind, bool(row.choices) or row.task): row for row in reversed(questions)}.values():
+        blanked = replace(
             question,
             question="{question}",
             choices=("{option}",) * len(question.choices),
-            answer="A" if question.choices else "{answer}",
-            accepted_answers=(),
             videos=(VideoRef("{path}"),) * max(1, len(question.videos)),
         )
-        for kind, question in sorted(examples.items())
+        wordings.setdefault(question.kind, {})["\n".join(benchmark.prompt.ask(blanked))] = question
+    return {
+        (kind, question.task if len(own) > 1 else None): text
+        for kind, own in sorted(wordings.items())
+        for text, question in own.items()
     }
-    return {kind: "\n".join(benchmark.prompt.ask(question)) for kind, question in blanked.items()}
 
 
 def _published(lines: Sequence[Published]) -> dict[str, Any]:
@@ -101,6 +104,8 @@ def _published(lines: Sequence[Published]) -> dict[str, Any]:
         "cells": list(
             dict.fromkeys((by, label) for line in lines for by, cells in line.by.items() for label in cells)
         ),
-        "settings": [name for name in ("n", "frames", "judge") if any(getattr(at, name) for at in lines)],
+        "settings": [
+            name for name in ("split", "n", "frames", "judge") if any(getattr(at, name) for at in lines)
+        ],
         "notes": list(dict.fromkeys(line.note for line in lines if line.note)),
     }

@@ -31,6 +31,7 @@ def subject_of(location: Location, request: Request) -> Subject:
         questions=request.selection.apply(everything),
         total=len(everything),
         commit=commit_of(location.annotations()),
+        split=location.split_name,
     )
 
 
@@ -47,8 +48,8 @@ def data_part(location: Location, request: Request, repo: str | None, scratch: P
     questions = with_video_facts(subject.questions, location, protocol, request.cache_dir)
     folder = Path(tempfile.mkdtemp(dir=scratch))
     shards = _shards(questions, location, protocol, request, folder)
-    # No other place on the Hub has the videos of a benchmark without an upstream repository.
-    own_videos = not benchmark.source.repo_id and not request.without_videos
+    # No other place has the videos of a benchmark that is not published.
+    own_videos = not benchmark.source.upstream and not request.without_videos
     videos = _videos(questions, location) if own_videos else {}
     files = {f"{benchmark.name}/files/{path}": file for path, file in videos.items()}
     row_file = bool(videos) and benchmark.read is read_rows

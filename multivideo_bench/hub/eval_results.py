@@ -4,24 +4,21 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
-from multivideo_bench.dataset.loading import read_questions
-from multivideo_bench.dataset.selection import Selection
-from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.dataset.upstream import commit_of
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.hub.card import authors_rows
 from multivideo_bench.hub.repository import Change
 from multivideo_bench.hub.upload import check_repo_id
-from multivideo_bench.judging.judge import judged
-from multivideo_bench.reports.graded import GradedRun, grade_run
+from multivideo_bench.reports.graded import GradedRun
+from multivideo_bench.reports.grading_options import Grading
 from multivideo_bench.reports.score import Report, summarise
 from multivideo_bench.reports.text_table import percent, tally
-from multivideo_bench.results.run_reader import read_run
+from multivideo_bench.results.given import read_given
 from multivideo_bench.schema import short_hash
 
 # Settings that change what is asked. The others, such as the frames, differ between published scores too.
@@ -29,10 +26,9 @@ _ABLATIONS = ("show", "rotate", "history")
 _logger = logging.getLogger(__name__)
 
 
-def results_change(
-    location: Location, selection: Selection, files: Sequence[Path], dataset: str | None = None, **how: Any
-) -> Change:
-    """`dataset` is the one on the Hub that the score is to name, and `how` has the options of `score`."""
+def results_change(scope: Scope, grading: Grading, files: Sequence[Path], dataset: str | None) -> Change:
+    """`dataset` is the one on the Hub that the score is to name."""
+    location = scope.location
     benchmark = location.benchmark
     revision = None if dataset else commit_of(location.annotations())
     dataset = dataset or benchmark.source.repo_id
@@ -41,15 +37,10 @@ def results_change(
             f"{benchmark.name} has no Hub dataset for a score to name; pass --dataset OWNER/NAME."
         )
     check_repo_id(dataset)
-    everything = read_questions(location)
-    grading = {name: how.pop(name) for name in grade_run.__kwdefaults__ or () if name in how}
-    verdicts = Path(given).expanduser() if (given := how.pop("verdicts", None)) else None
-    judge = how.pop("judge", None)
-    run = judged(read_run(files, benchmark, everything, **how), judge, benchmark, everything, files, verdicts)
-    graded = grade_run(benchmark, selection.apply(everything), run, **grading)
+    graded = grading.grade(scope, read_given(files, scope, grading.from_))
     report = summarise(graded)
     _refuse_ungraded(report)
-    marks = _marks(graded, report, len(everything))
+    marks = _marks(graded, report, scope)
     for mark, reason in marks.items():
         _logger.warning('the task id ends in "%s": %s', mark, reason)
     entries = [
@@ -78,10 +69,11 @@ def _refuse_ungraded(report: Report) -> None:
         )
 
 
-def _marks(graded: GradedRun, report: Report, loaded: int) -> dict[str, str]:
+def _marks(graded: GradedRun, report: Report, scope: Scope) -> dict[str, str]:
     """Each way in which this is not the benchmark's plain score, by the word that the task id gains."""
-    whole = authors_rows(graded.benchmark) or loaded
-    marks = {}
+    loaded, split = len(scope.all), scope.location.split_name
+    whole = authors_rows(graded.benchmark, split) or loaded
+    marks = {} if split == graded.benchmark.source.split else {split: f"On the split {split}."}
     if report.n != whole or report.n != loaded:
         marks["subset"] = f"Not the whole benchmark: {report.n:,} rows, where it has {whole:,}."
     if unanswered := sum(graded.unanswered().values()):

@@ -41,8 +41,8 @@ def export(benchmarks: Names = (), out: StrPath | None = None, **options: Any) -
     """Write benchmarks into the folder `out`, as a repository that `datasets` loads without this package.
 
     `benchmarks` is a name, a script's path, or several; with none, every one that can be loaded.
-    The options are those of the command: data_dir, video_dir, with_frames, without_videos, num_frames,
-    cache_dir, workers, and to select rows task, ids, sample, limit, shard and seed.
+    The options are those of the command: data_dir, video_dir, split, with_frames, without_videos,
+    num_frames, cache_dir, workers, and to select rows task, ids, sample, limit, shard and seed.
     """
     if not out:
         raise InputError("no folder is given to export into; pass out= (--out).")

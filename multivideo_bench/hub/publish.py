@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from multivideo_bench.benchmark import find
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
@@ -18,11 +17,11 @@ from multivideo_bench.hub.layout import Contribution, dataset_change
 from multivideo_bench.hub.request import SELECTING, Names, Request, listed, locations
 from multivideo_bench.hub.space import space_plan
 from multivideo_bench.hub.upload import Destination, Publication, send
-from multivideo_bench.reports.score import score
+from multivideo_bench.reports.grading_options import Grading, scope_and_grading
 
 # Each option with its default, as the function that takes it declares them.
-_ROWS = SELECTING | {"data_dir": None, "video_dir": None}
-_SCORING = {name: value for name, value in (score.__kwdefaults__ or {}).items() if name != "benchmark"}
+_ROWS = SELECTING | {"data_dir": None, "video_dir": None, "split": None}
+_SCORING = {option.name: option.default for option in fields(Grading)}
 _RESULTS = _ROWS | _SCORING | {"dataset": None}
 _CONTENTS = {option.name: option.default for option in fields(Request) if option.name != "selection"}
 _DATASET = _ROWS | _CONTENTS | {"i_hold_the_rights": False}
@@ -100,7 +99,7 @@ def _dataset(names: Names, to: Destination, options: dict[str, Any]) -> Publicat
 
 
 def _results(name: StrPath, files: list[Path], to: Destination, options: dict[str, Any]) -> Publication:
-    request = Request.of(**{key: options.pop(key) for key in _ROWS if key in options})
-    location = Location(find(name), request.data_dir, request.video_dir)
-    change = results_change(location, request.selection, files, **options)
-    return send(to, lambda repository: change, f"Add a score on {location.benchmark.name}")
+    dataset = options.pop("dataset", None)
+    scope, grading = scope_and_grading(name, options)
+    change = results_change(scope, grading, files, dataset)
+    return send(to, lambda repository: change, f"Add a score on {scope.benchmark.name}")

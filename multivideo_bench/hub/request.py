@@ -14,7 +14,6 @@ from multivideo_bench.dataset.sources import Location
 from multivideo_bench.dataset.terms import with_terms
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.paths import StrPath
-from multivideo_bench.records import as_id
 
 Names = StrPath | Sequence[StrPath]
 
@@ -35,6 +34,7 @@ class Request:
     selection: Selection
     data_dir: StrPath | None = None
     video_dir: StrPath | None = None
+    split: str | None = None
     with_frames: bool = False
     without_videos: bool = False
     num_frames: int | None = None
@@ -42,10 +42,9 @@ class Request:
     workers: int | None = None
 
     @classmethod
-    def of(cls, task: Iterable[str] = (), ids: Iterable[str | int] = (), **options: Any) -> "Request":
-        tasks, named = (tuple(map(as_id, listed(given))) for given in (task, ids))
+    def of(cls, **options: Any) -> "Request":
         chosen = {name: options.pop(name) for name in SELECTING if name in options}
-        return cls(selection=Selection(tasks=tasks, ids=named, **chosen), **options)
+        return cls(selection=Selection.of(**chosen), **options)
 
 
 def listed(given: StrPath | Iterable[_Item]) -> list[StrPath | _Item]:
@@ -56,7 +55,7 @@ def locations(given: Names, request: Request) -> list[Location]:
     """The benchmarks named, or with no name every bundled one whose rows can be had."""
     benchmarks = _distinct(map(find, listed(given)))
     if len(benchmarks) == 1:
-        return [with_terms(Location(benchmarks[0], request.data_dir, request.video_dir))]
+        return [with_terms(Location(benchmarks[0], request.data_dir, request.video_dir, request.split))]
     for root in filter(None, (request.data_dir, request.video_dir)):
         if not Path(root).expanduser().is_dir():
             raise InputError(f"{root}: is not a folder; give the one that holds a folder for each benchmark.")
@@ -85,7 +84,7 @@ def _below_roots(benchmark: Benchmark, request: Request) -> Location:
         folder = Path(root).expanduser() / benchmark.name if root else None
         return None if folder and benchmark.source.generate and not folder.is_dir() else folder
 
-    return with_terms(Location(benchmark, below(request.data_dir), below(request.video_dir)))
+    return with_terms(Location(benchmark, below(request.data_dir), below(request.video_dir), request.split))
 
 
 def _available(location: Location) -> bool:

@@ -28,10 +28,10 @@ def replies(run: Run, questions: Sequence[Question]) -> Iterator[tuple[Question,
 def grading_cases(setup: Setup, run: Run, benchmark: Benchmark, questions: Sequence[Question]) -> list[Case]:
     cases = []
     for shown, prediction, response in replies(run, questions):
-        if shown.kind != "choice":
-            if _needs_verdict(setup, shown, prediction, benchmark):
-                cases.append(open_case(shown, response))
-        elif setup.read_choices and grade_prediction(prediction, shown).outcome == "no_answer":
+        task = shown.answer_kind.judge_task
+        if task == "open" and _needs_verdict(setup, shown, prediction, benchmark):
+            cases.append(open_case(shown, response))
+        elif task == "choice" and setup.read_choices and _is_unread(prediction, shown):
             cases.append(choice_case(shown, response))
     return cases
 
@@ -44,10 +44,18 @@ def error_cases(run: Run, types: Sequence[str], questions: Sequence[Question]) -
     ]
 
 
+def takes_verdicts(questions: Sequence[Question]) -> bool:
+    return any(question.answer_kind.judge_task == "open" for question in questions)
+
+
+def _is_unread(prediction: Prediction, shown: Question) -> bool:
+    return grade_prediction(prediction, shown).outcome == "no_answer"
+
+
 def _needs_verdict(setup: Setup, shown: Question, prediction: Prediction, benchmark: Benchmark) -> bool:
     """The authors' rule may fail on a truth value that ours reads, and its score needs a verdict too."""
     if setup.all_open:
-        if shown.kind == "open":
+        if shown.answer_kind.needs_judge:
             return True
         prediction = replace(prediction, correct=None)
     return grade_prediction(prediction, shown).outcome in ("ungraded", "no_answer") or any(
@@ -85,7 +93,7 @@ def chosen_setup(
 ) -> Setup | None:
     """The stored judge that `wanted` names, or the only one that bears on the score."""
     if wanted is None:
-        open_rows = any(question.kind != "choice" for question in questions)
+        open_rows = takes_verdicts(questions)
         found = [setup for setup in stored.setups.values() if open_rows or setup.read_choices]
     else:
         found = [setup for setup in stored.setups.values() if _answers_to(setup, wanted)]

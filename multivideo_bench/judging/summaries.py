@@ -15,8 +15,9 @@ from multivideo_bench.scoring.predictions import Run
 def agreements(stored: Stored, run: Run, questions: Sequence[Question]) -> list[dict[str, Any]]:
     """For each two judges, the one whose verdicts came in the file included, on the responses both saw."""
     cases = [
-        (choice_case if shown.kind == "choice" else open_case)(shown, response)
+        (choice_case if task == "choice" else open_case)(shown, response)
         for shown, _, response in replies(run, questions)
+        if (task := shown.answer_kind.judge_task)
     ]
     opinions: dict[str, dict[str, object]] = {
         label: {case.id: verdict.value for case in cases if (verdict := stored.get(setup, case))}

@@ -57,7 +57,7 @@ def _flags(questions: Sequence[Question]) -> dict[str, list[str]]:
 
 
 def _statistics(questions: Sequence[Question], cells: dict[tuple[str, str], list[int]]) -> dict[str, Any]:
-    choice = [question for question in questions if question.choices]
+    choice = [question for question in questions if question.is_single_choice]
     options = [
         (letter == question.answer, len(text.split()))
         for question in choice

@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
-from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.benchmark import Benchmark, blaming
 from multivideo_bench.reports.slices import slices
 from multivideo_bench.reports.text_table import Table, percent, span
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.chance import accuracy_range, best_letter, chance, guess_range
+from multivideo_bench.scoring.chance import best_letter, chance, guess_range
 from multivideo_bench.scoring.metrics import ACCURACY
 
 
 def baseline(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, Any]:
-    names = benchmark.metric_names(questions)
+    metrics = benchmark.metrics_for(questions)
     tasks = slices(benchmark, questions).get("task", {})
     by_task = {task: _cell([questions[row] for row in positions]) for task, positions in tasks.items()}
+    with blaming(benchmark.script):
+        guessed = {"chance": chance(metrics, questions), "range": guess_range(metrics, questions)}
     return {
         "benchmark": benchmark.name,
         "n": len(questions),
-        "chance": chance(names, questions),
-        "range": guess_range(names, questions),
+        **guessed,
         "best_letter": _best_letter(questions),
         "by": {"task": by_task},
     }
@@ -45,8 +46,8 @@ def baseline_table(result: dict[str, Any]) -> Table:
 def _cell(questions: Sequence[Question]) -> dict[str, Any]:
     return {
         "n": len(questions),
-        "chance": chance(ACCURACY, questions)["accuracy"],
-        "range": accuracy_range(questions),
+        "chance": chance([ACCURACY], questions)["accuracy"],
+        "range": guess_range([ACCURACY], questions)["accuracy"],
         "best_letter": _best_letter(questions),
     }
 

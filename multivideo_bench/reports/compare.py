@@ -9,11 +9,10 @@ from typing import Any
 from multivideo_bench.errors import InputError
 from multivideo_bench.reports.confounds import confounds, varied_settings
 from multivideo_bench.reports.gaps import warn_of_gaps
-from multivideo_bench.reports.graded import GradedRun, Repeats, credit
+from multivideo_bench.reports.graded import GradedRun, Repeats
 from multivideo_bench.reports.slices import Slices, slices
 from multivideo_bench.scoring.intervals import difference_interval, holm, p_value
-from multivideo_bench.scoring.metrics import scores
-from multivideo_bench.scoring.samples import Bracket, Credit
+from multivideo_bench.scoring.samples import Bracket, Scores, mean_scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +26,7 @@ class Comparison:
         in points), `interval`, `p_value` and `p_holm` (corrected over the pairs). `metrics` has the first
         three for every metric, and `by["task"]` has all four (corrected over the tasks). With ungraded
         turns a difference and its p-value are None, and `bounds` holds it. `flipped` lists the ids `gained`
-        and `lost`; with repeats, by what most of them did.
+        and `lost`: those whose credit, averaged over repeats, crosses one half.
     """
 
     benchmark: str
@@ -44,14 +43,15 @@ class Comparison:
         return asdict(self)
 
 
-def compare(entries: Sequence[Repeats]) -> Comparison:
+def comparison(entries: Sequence[Repeats]) -> Comparison:
     if len(entries) < 2:
         raise InputError("there is only one run; give at least two to compare, or use `score`.")
     entries = _on_common_rows(entries)
     first = entries[0].runs[0]
     cells = slices(first.benchmark, first.questions)
-    earned = [credit(entry.runs) for entry in entries]
-    metric = "overall" if earned[0].metrics.get("overall") else _first_defined(earned[0])
+    earned = [_scores(entry, first.rule) for entry in entries]
+    if (metric := first.headline) is None:
+        raise InputError("none of the benchmark's metrics covers these rows; select more of them.")
     pairs = [
         _pair(*sides, metric, cells.get("task", {}))
         for sides in combinations(zip(entries, earned, strict=True), 2)
@@ -72,10 +72,8 @@ def compare(entries: Sequence[Repeats]) -> Comparison:
     )
 
 
-def _first_defined(earned: Credit) -> str:
-    if defined := [name for name, bracket in earned.metrics.items() if bracket]:
-        return "accuracy" if "accuracy" in defined else defined[0]
-    raise InputError("none of the benchmark's metrics covers these rows; select more of them.")
+def _scores(entry: Repeats, rule: str) -> Scores:
+    return mean_scores([graded.scores[rule] for graded in entry.runs])
 
 
 def _on_common_rows(entries: Sequence[Repeats]) -> Sequence[Repeats]:
@@ -90,21 +88,21 @@ def _on_common_rows(entries: Sequence[Repeats]) -> Sequence[Repeats]:
 
 
 def _run(
-    entry: Repeats, earned: Credit, settings: dict[str, str | None], metric: str, cells: Slices
+    entry: Repeats, earned: Scores, settings: dict[str, str | None], metric: str, cells: Slices
 ) -> dict[str, Any]:
     first, metrics = entry.runs[0], earned.metrics
-    each = [scores([metric], graded.questions, graded.correct()).values[metric] for graded in entry.runs]
+    each = [graded.scores[graded.rule].values()[metric] for graded in entry.runs]
     known = [value for value in each if value is not None]
-    by_rule = {rule: credit(entry.runs, rule).metrics[metric] for rule in first.grades}
+    by_rule = {rule: _scores(entry, rule).metrics[metric] for rule in first.grades}
     return {
         "name": entry.name,
         "model": first.run.model,
         "settings": settings,
-        "metrics": {name: found and found.value() for name, found in metrics.items()},
+        "metrics": earned.values(),
         "bounds": {
             name: found.bounds() for name, found in metrics.items() if found and not found.is_decided()
         },
-        "interval": {name: found and found.interval() for name, found in metrics.items()},
+        "interval": earned.intervals(),
         "by": {
             breakdown: {
                 label: {"n": len(positions)} | _bounded("accuracy", earned.rows.of_rows(positions))
@@ -122,7 +120,7 @@ def _run(
 
 
 def _pair(
-    earlier: tuple[Repeats, Credit], later: tuple[Repeats, Credit], metric: str, tasks: dict[str, list[int]]
+    earlier: tuple[Repeats, Scores], later: tuple[Repeats, Scores], metric: str, tasks: dict[str, list[int]]
 ) -> dict[str, Any]:
     (one, before), (other, after) = earlier, later
     test = _no_difference if _answers(one.runs) == _answers(other.runs) else _difference
@@ -172,7 +170,7 @@ def _corrected(tests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _flipped(ids: Sequence[str], wrong: Bracket, right: Bracket) -> list[str]:
-    return [*compress(ids, (wrong.high.credit[0] < 0.5) & (right.low.credit[0] > 0.5))]
+    return [*compress(ids, (wrong.high.credit < 0.5) & (right.low.credit > 0.5))]
 
 
 def _notes(entries: Sequence[Repeats]) -> list[str]:

@@ -6,14 +6,14 @@ from typing import Any
 from multivideo_bench.reports.graded import GradedRun
 from multivideo_bench.schema import LETTERS
 from multivideo_bench.scoring.chains import chain_credit
-from multivideo_bench.scoring.metrics import METRICS
+from multivideo_bench.scoring.metrics import has_parent
 
 _CUT_OFF = ("length", "cell_limit")
 
 
 def chain_losses(graded: GradedRun) -> dict[str, int] | None:
     """What became of the turns with an answer parent. A turn that is itself wrong counts as its own error."""
-    if "ans_dep_acc" not in graded.metric_names:
+    if "ans_dep_acc" not in graded.scores[graded.rule].metrics:
         return None
     questions, correct = graded.questions, graded.correct()
     surely = chain_credit(questions, [verdict is True for verdict in correct])
@@ -21,7 +21,7 @@ def chain_losses(graded: GradedRun) -> dict[str, int] | None:
     fates = Counter(
         _fate(*verdicts)
         for question, *verdicts in zip(questions, correct, surely, possibly, strict=True)
-        if METRICS["ans_dep_acc"][0].covers(question)
+        if has_parent("answer")(question)
     )
     names = ("credited", "own_error", "ancestor_error", "ungraded")
     return {"n": fates.total()} | {name: fates[name] for name in names} if fates else None
@@ -41,12 +41,12 @@ def letter_bias(graded: GradedRun) -> dict[str, dict[str, Any]]:
     chosen: Counter[str] = Counter()
     right: Counter[str] = Counter()
     for question, grade in zip(graded.questions, graded.grades[graded.rule], strict=True):
-        if question.kind == "choice":
-            shown = question.shifted_letter(question.answer, graded.rotation)
+        if question.is_single_choice:
+            shown = question.shifted(question.answer, graded.rotation)
             gold[shown] += 1
             right[shown] += grade.correct is True
             if grade.answer in question.letters:
-                chosen[question.shifted_letter(grade.answer, graded.rotation)] += 1
+                chosen[question.shifted(grade.answer, graded.rotation)] += 1
     return {
         letter: {
             "gold": gold[letter],

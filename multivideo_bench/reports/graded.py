@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.benchmark import Benchmark, blaming
 from multivideo_bench.dataset.selection import with_ancestors, without_flagged
 from multivideo_bench.errors import InputError
 from multivideo_bench.extraction import RULE_VERSION
 from multivideo_bench.schema import Question, digest
 from multivideo_bench.scoring.grading import Grade, count_outcomes, grade_prediction
+from multivideo_bench.scoring.metrics import Metric
 from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
-from multivideo_bench.scoring.samples import Credit, credit_for
+from multivideo_bench.scoring.samples import Scores, scores
 from multivideo_bench.version import __version__
 
 
@@ -37,11 +39,32 @@ class GradedRun:
         return rotation_of(self.run.settings)
 
     @property
-    def metric_names(self) -> tuple[str, ...]:
-        return self.benchmark.metric_names(self.questions)
+    def metrics(self) -> tuple[Metric, ...]:
+        return self.benchmark.metrics_for(self.questions)
 
-    def correct(self, rule: str | None = None) -> list[bool | None]:
-        return [grade.correct for grade in self.grades[rule or self.rule]]
+    @cached_property
+    def scores(self) -> dict[str, Scores]:
+        """Under each rule. Every table, page and card takes its numbers from here."""
+        unit = self.benchmark.unit_for(self.questions).key
+        responses = [prediction.response if prediction else None for prediction in self.predictions]
+        with blaming(self.benchmark.script):
+            return {
+                rule: scores(self.metrics, self.questions, unit, grades, responses)
+                for rule, grades in self.grades.items()
+            }
+
+    @property
+    def headline(self) -> str | None:
+        """The metric that stands for the run. None if no metric covers any of its rows."""
+        return self.benchmark.headline(
+            [name for name, found in self.scores[self.rule].metrics.items() if found]
+        )
+
+    def credits(self, rule: str | None = None) -> list[float | None]:
+        return [grade.credit for grade in self.grades[rule or self.rule]]
+
+    def correct(self) -> list[bool | None]:
+        return [grade.correct for grade in self.grades[self.rule]]
 
     def only(self, ids: Collection[str], note: str) -> "GradedRun":
         """The run on some of its rows; `note` says why."""
@@ -127,22 +150,15 @@ def grade_in_order(
     _require_rows(questions)
     rotation = rotation_of(run.settings)
     shown = ["robust", rule, *(["official"] if "official" in benchmark.rules else [])]
-    grades = {
-        name: [
-            grade_prediction(prediction, question, reader, rotation)
-            for prediction, question in zip(predictions, questions, strict=True)
-        ]
-        for name, reader in {name: benchmark.rule(name) for name in shown}.items()
-    }
+    with blaming(benchmark.script):
+        grades = {
+            name: [
+                grade_prediction(prediction, question, reader, rotation)
+                for prediction, question in zip(predictions, questions, strict=True)
+            ]
+            for name, reader in {name: benchmark.rule(name) for name in shown}.items()
+        }
     return GradedRun(benchmark, questions, run, rule, predictions, grades, notes)
-
-
-def credit(repeats: Sequence[GradedRun], rule: str | None = None) -> Credit:
-    """What each row earned, averaged over runs on the same rows."""
-    first = repeats[0]
-    unit = first.benchmark.unit_for(first.questions)
-    verdicts = [graded.correct(rule) for graded in repeats]
-    return credit_for(first.metric_names, first.questions, unit.key, verdicts)
 
 
 def _require_rows(rows: Collection[object]) -> None:

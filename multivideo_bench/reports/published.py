@@ -1,6 +1,6 @@
 """The scores that a benchmark's authors published."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ from multivideo_bench.errors import quoted
 from multivideo_bench.files.paths import bundled
 from multivideo_bench.files.tables import read_table
 from multivideo_bench.records import Record, fold
-from multivideo_bench.scoring.metrics import METRICS
+from multivideo_bench.scoring.metrics import METRICS, declared
 
 _BLANKS = ("", "-", "–", "—", "n/a")
 
@@ -18,8 +18,8 @@ _BLANKS = ("", "-", "–", "—", "n/a")
 class Published:
     """One line of the authors' table, in percent, over `n` rows.
 
-    `by` maps a breakdown (`task`, `group`) and a cell's label to its accuracy. `frames`, `judge` and
-    `n` are None where they are not stated.
+    `by` maps a breakdown (`task`, `group`) and a cell's label to its accuracy. `frames`, `judge`,
+    `split` and `n` are None where they are not stated.
     """
 
     model: str
@@ -30,19 +30,25 @@ class Published:
     frames: int | None
     judge: str | None
     note: str | None
+    split: str | None = None
 
 
-def published(benchmark: Benchmark) -> list[Published]:
-    """From `cards/published/NAME.csv`, or from `NAME.csv` beside a user's script. Empty without that file."""
+def published(benchmark: Benchmark, split: str | None = None) -> list[Published]:
+    """From `cards/published/NAME.csv`, or from `NAME.csv` beside a user's script. Empty without that file.
+
+    With `split`, only the lines on it. A line that names none is on the default split.
+    """
     if benchmark.script is None:
         return []
     ours = benchmark.script.parent == bundled("builders")
     path = (bundled("cards") / "published" if ours else benchmark.script.parent) / f"{benchmark.name}.csv"
-    lines = map(_line, read_table(path, [["model"], list(METRICS)]) if path.is_file() else [])
-    return [line for line in lines if line.metrics or line.by]
+    names = list(dict.fromkeys([*(metric.name for metric in declared(benchmark.metrics or ())), *METRICS]))
+    lines = (_line(row, names) for row in (read_table(path, [["model"], names]) if path.is_file() else []))
+    default = benchmark.source.split
+    return [line for line in lines if (line.metrics or line.by) and split in (None, line.split or default)]
 
 
-def _line(row: Record) -> Published:
+def _line(row: Record, metrics: Sequence[str]) -> Published:
     cells = {name: cell.strip() for name, cell in row.fields.items()}
     record = Record({name: cell for name, cell in cells.items() if cell.casefold() not in _BLANKS}, row.place)
     kind = fold(record.get("kind") or "model")
@@ -56,12 +62,13 @@ def _line(row: Record) -> Published:
     return Published(
         model=record.text("model"),
         kind="human" if kind == "human" else "model",
-        metrics={name: _percent(record, name) for name in METRICS if name in record},
+        metrics={name: _percent(record, name) for name in metrics if name in record},
         by=by,
         n=record.integer("n"),
         frames=record.integer("frames"),
         judge=record.optional_text("judge"),
         note=record.optional_text("note"),
+        split=record.optional_text("split"),
     )
 
 

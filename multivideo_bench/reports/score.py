@@ -1,25 +1,20 @@
 """One run's scores."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from multivideo_bench.benchmark import benchmark_of
-from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.files.paths import StrPath
-from multivideo_bench.judging.judge import Judge, JudgeFunction, judged
 from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, response_faults
-from multivideo_bench.reports.graded import GradedRun, credit, grade_run
+from multivideo_bench.reports.graded import GradedRun
 from multivideo_bench.reports.slices import slices
-from multivideo_bench.results.run_reader import read_run, run_from_mapping
-from multivideo_bench.schema import Row, as_questions
-from multivideo_bench.scoring.chance import chance
+from multivideo_bench.scoring.chance import chance, guess_credit
 from multivideo_bench.scoring.grading import count_outcomes
-from multivideo_bench.scoring.metrics import ACCURACY, scores
-from multivideo_bench.scoring.samples import Bracket
+
+_TABLE = {name: name for name in ("id", "task", "response")} | {
+    "answer": "extracted",
+    "credit": "credit",
+    "reason": "reason",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +37,9 @@ class Report:
         and the `accuracy` on the former (None if there are none).
     responses: the `n` that arrived, and the `count` and `share` (None if n is 0) of each of `refusal`,
         `cut_off` and `ignored_format`. The last is None where the benchmark declares no format.
+    headline: the name of the metric that stands for the run. None if no metric covers any row.
+    partial: how many of the rows that `counts` calls wrong earned some credit.
+    details: for each row, its response and what was read in it. `to_dict()` leaves them out.
     with_flagged: `n`, `metrics` and `bounds` before flagged rows were excluded. None if that was not asked.
     """
 
@@ -67,77 +65,43 @@ class Report:
     with_flagged: dict[str, Any] | None
     notes: list[str]
     signature: str
+    headline: str | None = None
+    partial: int = 0
+    details: list[dict[str, Any]] = field(default_factory=list, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(replace(self, details=[])).items() if name != "details"}
 
+    def to_pandas(self) -> Any:
+        """A DataFrame with each row's `id`, `task`, `response`, the `answer` read, `credit` and `reason`."""
+        import pandas
 
-def score(
-    predictions: Mapping[Any, Any] | StrPath | Sequence[StrPath],
-    rows: Iterable[Row],
-    *,
-    benchmark: StrPath | None = None,
-    rule: str = "robust",
-    only_predicted: bool = False,
-    exclude_flagged: bool = False,
-    model: str | None = None,
-    match: str = "id",
-    judge: str | Judge | JudgeFunction | None = None,
-    verdicts: StrPath | None = None,
-) -> Report:
-    """Score responses by id, or the files of one run, against `rows`. A row without a response is wrong.
-
-    `judge` names stored verdicts, or is a function from chat messages to text that gives the missing ones.
-    They are kept in `verdicts`, by default beside the first file.
-    """
-    questions = as_questions(rows)
-    for name, count in Counter(question.id for question in questions).most_common(1):
-        if count > 1:
-            raise InputError(
-                f"{count} rows have the id {quoted(name)}, by which responses are joined; keep one."
-            )
-    rules = benchmark_of(questions, benchmark)
-    if isinstance(verdicts, Mapping):
-        raise InputError(
-            'verdicts= names a file; give your own as {id: {"response": text, "correct": True}}.'
-        )
-    store = None if verdicts is None else Path(verdicts)
-    if isinstance(predictions, Mapping):
-        paths, run = [], run_from_mapping(predictions, questions)
-    else:
-        paths = _paths(predictions)
-        run = read_run(paths, rules, questions, model=model, match=match)
-    run = judged(run, judge, rules, questions, paths, store)
-    return summarise(
-        grade_run(
-            rules, questions, run, rule=rule, only_predicted=only_predicted, exclude_flagged=exclude_flagged
-        )
-    )
+        columns = {name: [line[key] for line in self.details] for name, key in _TABLE.items()}
+        return pandas.DataFrame(columns).astype({"credit": float})
 
 
 def summarise(graded: GradedRun) -> Report:
-    names, questions = graded.metric_names, graded.questions
-    by_rule = {rule: scores(names, questions, graded.correct(rule)) for rule in graded.grades}
-    chosen, official = by_rule[graded.rule], by_rule.get("official")
-    earned = credit([graded])
+    questions, robust = graded.questions, graded.scores["robust"]
+    chosen, official = graded.scores[graded.rule], graded.scores.get("official")
+    guessed = list(map(guess_credit, questions))
     return Report(
         benchmark=graded.benchmark.name,
         name=graded.run.name,
         model=graded.run.model,
         rule=graded.rule,
         n=len(questions),
-        metrics=chosen.values,
-        bounds=chosen.bounds,
-        interval={name: found.interval() if (found := earned.metrics[name]) else None for name in names},
+        metrics=chosen.values(),
+        bounds=chosen.bounds(),
+        interval=chosen.intervals(),
         unit=graded.unit(),
-        robust=by_rule["robust"].values,
-        robust_bounds=by_rule["robust"].bounds,
-        official=official.values if official else None,
-        official_bounds=official.bounds if official else {},
-        chance=chance(names, questions),
+        robust=robust.values(),
+        robust_bounds=robust.bounds(),
+        official=official.values() if official else None,
+        official_bounds=official.bounds() if official else {},
+        chance=chance(graded.metrics, questions),
         counts=count_outcomes(graded.grades["robust"]),
         by={
-            breakdown: {label: _cell(graded, earned.rows, positions) for label, positions in cells.items()}
+            breakdown: {label: _cell(graded, guessed, positions) for label, positions in cells.items()}
             for breakdown, cells in slices(graded.benchmark, questions).items()
         },
         chains=chain_losses(graded),
@@ -146,14 +110,16 @@ def summarise(graded: GradedRun) -> Report:
         with_flagged=_with_flagged(graded.with_flagged) if graded.with_flagged else None,
         notes=graded.all_notes(),
         signature=graded.signature(),
+        headline=graded.headline,
+        partial=sum(0 < (credit or 0) < 1 for credit in graded.credits("robust")),
+        details=list(_details(graded)),
     )
 
 
-def details(graded: GradedRun) -> Iterator[dict[str, Any]]:
-    """What was read in each row's response, how, and with what verdict."""
-    for position, question in enumerate(graded.questions):
+def _details(graded: GradedRun) -> Iterator[dict[str, Any]]:
+    for position, (question, prediction) in enumerate(zip(graded.questions, graded.predictions, strict=True)):
         grade = graded.grades[graded.rule][position]
-        official = graded.grades["official"][position]
+        official = graded.grades["official"][position] if "official" in graded.grades else None
         yield {
             "id": question.id,
             "task": question.task,
@@ -162,47 +128,31 @@ def details(graded: GradedRun) -> Iterator[dict[str, Any]]:
             "method": grade.method,
             "span": grade.span,
             "correct": grade.correct,
+            "credit": grade.credit,
             "reason": grade.reason,
-            "official_extracted": official.answer,
-            "official_correct": official.correct,
+            "official_extracted": official and official.answer,
+            "official_correct": official and official.correct,
+            "official_credit": official and official.credit,
+            "response": prediction and prediction.response,
         }
 
 
-def _paths(given: object) -> list[Path]:
-    """A list in which nothing is a file holds responses, which say nothing about their rows."""
-    if isinstance(given, str | os.PathLike):
-        return [Path(given).expanduser()]
-    items = list(given) if isinstance(given, Iterable) else [given]
-    if all(isinstance(item, str | os.PathLike) for item in items):
-        paths = list(map(os.path.expanduser, items))
-        if any(map(os.path.exists, paths)):
-            return list(map(Path, paths))
-    raise InputError(
-        f"the predictions {quoted(items)} are neither files that exist nor responses by id; "
-        'pass a path, or a dict such as dict(zip(rows["id"], responses)).'
-    )
-
-
 def _with_flagged(graded: GradedRun) -> dict[str, Any]:
-    found = scores(graded.metric_names, graded.questions, graded.correct())
-    return {"n": len(graded.questions), "metrics": found.values, "bounds": found.bounds}
+    found = graded.scores[graded.rule]
+    return {"n": len(graded.questions), "metrics": found.values(), "bounds": found.bounds()}
 
 
-def _cell(graded: GradedRun, rows: Bracket, positions: Sequence[int]) -> dict[str, Any]:
-    questions = [graded.questions[position] for position in positions]
-    by_rule = {
-        rule: scores(ACCURACY, questions, [grades[position].correct for position in positions])
-        for rule, grades in graded.grades.items()
-    }
-    earned = rows.of_rows(positions)
+def _cell(graded: GradedRun, guessed: Sequence[float], positions: Sequence[int]) -> dict[str, Any]:
+    by_rule = {rule: found.rows.of_rows(positions) for rule, found in graded.scores.items()}
+    earned = by_rule[graded.rule]
     cell = {
-        "n": len(questions),
+        "n": len(positions),
         "units": earned.unit_count(),
-        "accuracy": by_rule[graded.rule].values["accuracy"],
+        "accuracy": earned.value(),
         "interval": earned.interval(),
-        "robust": by_rule["robust"].values["accuracy"],
-        "official": by_rule["official"].values["accuracy"] if "official" in by_rule else None,
-        "chance": chance(ACCURACY, questions)["accuracy"],
+        "robust": by_rule["robust"].value(),
+        "official": by_rule["official"].value() if "official" in by_rule else None,
+        "chance": 100 * sum(guessed[position] for position in positions) / len(positions),
         "counts": count_outcomes(graded.grades["robust"][position] for position in positions),
     }
     for key, rule in {
@@ -210,6 +160,6 @@ def _cell(graded: GradedRun, rows: Bracket, positions: Sequence[int]) -> dict[st
         "robust_bounds": "robust",
         "official_bounds": "official",
     }.items():
-        if rule in by_rule and by_rule[rule].bounds:
-            cell[key] = by_rule[rule].bounds["accuracy"]
+        if rule in by_rule and not by_rule[rule].is_decided():
+            cell[key] = by_rule[rule].bounds()
     return cell

@@ -62,7 +62,7 @@ def paper_score_table(report: Report, benchmark: Benchmark) -> Table:
     }
     body = [[label, *cells, str(report.n)] for label, cells in rows.items()]
     header = ["run", *(column.heading for column in columns), "n"]
-    return Table(_title(report), header, [body], [tally(report.counts), *_footer(report)])
+    return Table(_title(report), header, [body], [_outcomes(report), *_footer(report)])
 
 
 def unit_note(unit: Mapping[str, Any]) -> str:
@@ -83,8 +83,13 @@ def _title(report: Report) -> str:
     return f"{report.name} on {report.benchmark}" if report.name else report.benchmark
 
 
+def _outcomes(report: Report) -> str:
+    partial = f"; {report.partial:,} of the wrong earn partial credit" if report.partial else ""
+    return tally(report.counts) + partial
+
+
 def _diagnosis(report: Report) -> Iterator[str]:
-    yield tally(report.counts)
+    yield _outcomes(report)
     if report.responses["n"]:
         words = {"refusal": "refuse", "ignored_format": "ignore the answer format", "cut_off": "were cut off"}
         faults = [

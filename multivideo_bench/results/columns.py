@@ -52,6 +52,7 @@ def read_columns(records: Sequence[Record], known: Collection[str]) -> Iterator[
             f'"{gold}" is ambiguous: it could hold the gold answers or the model\'s. '
             'If they are the model\'s, rename it to "response".'
         )
+    graded = present >= {"credit", "reason"}  # `Report.to_pandas`, whose "answer" is the model's
     for record in records:
         yield Entry(
             place=record.place,
@@ -61,7 +62,7 @@ def read_columns(records: Sequence[Record], known: Collection[str]) -> Iterator[
             videos=stated_videos(record),
             question=_scalar(record, "question"),
             choices=_choices(record),
-            answer=_gold(record),
+            answer=None if graded else _gold(record),
             fingerprint=_scalar(record, "fingerprint"),
         )
 

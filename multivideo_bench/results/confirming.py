@@ -87,7 +87,7 @@ def _differing_golds(stated: Sequence[Pair]) -> list[Pair]:
     lettered = [
         (entry, row)
         for entry, row in differing
-        if row.kind == "boolean" or (entry.answer or "").upper() in LETTERS
+        if not (row.choices or row.answer_kind.needs_judge) or (entry.answer or "").upper() in LETTERS
     ]
     texts = len(differing) - len(lettered)
     return differing if texts > max(1, _MOST_STRAYED * len(stated)) else lettered

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
+from multivideo_bench.kinds.base import Formal
 from multivideo_bench.schema import Question, fingerprint
 from multivideo_bench.scoring.predictions import Entry
 
@@ -56,8 +57,9 @@ def same_options(entry: Entry, row: Question) -> bool | None:
 def same_gold(entry: Entry, row: Question) -> bool | None:
     if entry.answer is None:
         return None
-    texts = [row.choices[row.letters.index(row.answer)]] if row.choices else row.references
-    return _plain(entry.answer) in map(_plain, (row.answer, *texts))
+    kind = row.answer_kind
+    stated = (entry.answer, *(kind.golds(entry.answer, row) if isinstance(kind, Formal) else ()))
+    return not set(map(_plain, stated)).isdisjoint(map(_plain, (row.answer, *kind.gold_texts(row))))
 
 
 def options_moved(entry: Entry, row: Question) -> bool:

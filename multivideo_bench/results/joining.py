@@ -9,6 +9,7 @@ from multivideo_bench.extraction import Method, failure
 from multivideo_bench.results.confirming import confirm
 from multivideo_bench.results.fit import RowIndex
 from multivideo_bench.results.matching import match_by_text
+from multivideo_bench.results.repeats import mend_repeats
 from multivideo_bench.schema import Question, by_dialogue
 from multivideo_bench.scoring.predictions import Entry
 
@@ -21,7 +22,9 @@ class Joined:
     notes: list[str]
 
 
-def join(files: Sequence[Sequence[Entry]], questions: Sequence[Question], match: str = "id") -> Joined:
+def join(
+    files: Sequence[Sequence[Entry]], questions: Sequence[Question], match: str = "id", mend: bool = False
+) -> Joined:
     """Within a file a failure may be followed by another try; between files, order means nothing."""
     if match not in MATCHES:
         raise unknown("way to match", match, MATCHES)
@@ -32,6 +35,7 @@ def join(files: Sequence[Sequence[Entry]], questions: Sequence[Question], match:
         waiting = iter(placed)
         files = [list(filter(None, [next(waiting) for _ in entries])) for entries in files]
     else:
+        files, notes = mend_repeats(files, index) if mend else (files, [])
         dialogues = {turns[0].dialogue_id: turns for turns in by_dialogue(questions)}
         files = [list(_with_failed_dialogues(entries, rows, dialogues)) for entries in files]
     everything = [entry for entries in files for entry in entries]

@@ -1,14 +1,14 @@
-"""Telling result files apart by what they hold."""
+"""The table of result formats, and telling them apart by what a file holds."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from multivideo_bench.benchmark import Benchmark
-from multivideo_bench.errors import InputError, some
+from multivideo_bench.benchmark import Benchmark, blaming
+from multivideo_bench.errors import InputError, some, unknown
 from multivideo_bench.files.jsonfile import looks_like_json, read_records
 from multivideo_bench.files.tables import read_table
-from multivideo_bench.records import Record, as_id
+from multivideo_bench.records import Record, as_id, fold
 from multivideo_bench.results.batches import is_batch, read_batch
 from multivideo_bench.results.columns import TABLE_HEADER, has_id, keyed_by_id, read_columns
 from multivideo_bench.results.lmms import is_sample, read_samples
@@ -24,59 +24,115 @@ _UNREAD_SUFFIXES = (".xls", ".ods", ".pkl", ".pickle", ".gz", ".zip", ".numbers"
 
 @dataclass(frozen=True)
 class Section:
-    """A file, or in files that were joined, the stretch below one header.
+    """A file or, in files that were joined, the part below one header.
 
-    `rotations` are the option rotations that the records' own ids carry.
+    `rotations` are the option rotations that the records' own ids carry. `mend` lets repeated ids be mended.
     """
 
     place: str
     header: Header | None
-    entries: Sequence[Entry]
+    entries: Sequence[Entry] = ()
     rotations: frozenset[int] = field(default_factory=frozenset)
+    mend: bool = False
 
 
-def read_parts(path: Path, benchmark: Benchmark, questions: Sequence[Question]) -> Iterator[Section]:
+@dataclass(frozen=True)
+class Unread:
+    """A section's records, with all that a reader may need to know of them."""
+
+    place: str
+    header: Header | None
+    records: Sequence[Record]
+    benchmark: Benchmark
+    rows: Sequence[Question]
+
+    @property
+    def known(self) -> set[str]:
+        return {row.id for row in self.rows}
+
+    def having(self, entries: Iterable[Entry], rotations: frozenset[int] = frozenset()) -> Section:
+        return Section(self.place, self.header, list(entries), rotations)
+
+
+@dataclass(frozen=True)
+class Reader:
+    knows: Callable[[Unread], object]
+    read: Callable[[Unread], Section]
+
+
+def _by_authors(part: Unread) -> bool:
+    theirs = part.benchmark.results
+    return theirs is not None and all(name in part.records[0] for name in theirs.fields)
+
+
+def _read_authors(part: Unread) -> Section:
+    if not (theirs := part.benchmark.results):
+        raise InputError(f"{part.benchmark.name} declares no result format of its authors; leave out --from.")
+    with blaming(part.benchmark.script):
+        return replace(part.having(theirs.read(part.records)), mend=theirs.mend_repeats)
+
+
+# The first that knows a file reads it.
+READERS = {
+    "authors": Reader(_by_authors, _read_authors),
+    "batch": Reader(
+        lambda part: is_batch(part.records), lambda part: part.having(*read_batch(part.records, part.rows))
+    ),
+    "lmms-eval": Reader(
+        lambda part: is_sample(part.records[0]),
+        lambda part: part.having(read_samples(part.records, part.rows)),
+    ),
+    "multivideo-bench": Reader(
+        lambda part: part.header and "id" in part.records[0] and "response" in part.records[0],
+        lambda part: part.having(map(read_entry, part.records)),
+    ),
+    "columns": Reader(
+        lambda part: has_id(part.records[0]) and not _unwrapped(part.place, part.records, part.known),
+        lambda part: part.having(read_columns(part.records, part.known)),
+    ),
+}
+
+
+def read_parts(
+    path: Path, benchmark: Benchmark, questions: Sequence[Question], from_: str | None = None
+) -> Iterator[Section]:
     if path.suffix.lower() in _UNREAD_SUFFIXES:
         raise InputError(f"{path}: this kind of file is not read; unpack it, or save it as xlsx or JSON.")
     if path.suffix == VERDICTS_SUFFIX:
         raise InputError(f"{path}: holds verdicts, not responses; leave it out, or pass it as --verdicts.")
     if not looks_like_json(path):
-        part = _part(str(path), None, read_table(path, TABLE_HEADER), benchmark, questions)
+        part = read_part(Unread(str(path), None, read_table(path, TABLE_HEADER), benchmark, questions), from_)
         yield replace(part, entries=list(map(_marked_if_cut, part.entries)))
         return
-    stretches: list[tuple[str, Header | None, list[Record]]] = []
+    sections: list[tuple[str, Header | None, list[Record]]] = []
     for record in read_records(path):
         if is_header(record):
-            stretches.append((record.place, read_header(record), []))
-        elif stretches:
-            stretches[-1][2].append(record)
+            sections.append((record.place, read_header(record), []))
+        elif sections:
+            sections[-1][2].append(record)
         else:
-            stretches.append((str(path), None, [record]))
-    for place, header, records in stretches:
-        yield _part(place, header, records, benchmark, questions)
+            sections.append((str(path), None, [record]))
+    for section in sections:
+        yield read_part(Unread(*section, benchmark, questions), from_)
 
 
-def _part(
-    place: str, header: Header | None, records: list[Record], benchmark: Benchmark, rows: Sequence[Question]
-) -> Section:
-    if not records:
-        return Section(place, header, ())
-    first = records[0]
-    if benchmark.results and all(name in first for name in benchmark.results.fields):
-        return Section(place, header, list(benchmark.results.read(records)))
-    if is_batch(records):
-        return Section(place, header, *read_batch(records, rows))
-    if is_sample(first):
-        return Section(place, header, list(read_samples(records, rows)))
-    if header and "id" in first and "response" in first:
-        return Section(place, header, list(map(read_entry, records)))
-    known = {row.id for row in rows}
-    if inner := _unwrapped(place, records, known):
-        return _part(place, header, inner, benchmark, rows)
-    if has_id(first):
-        return Section(place, header, list(read_columns(records, known)))
+def read_part(part: Unread, from_: str | None = None) -> Section:
+    """Read records by the reader that `from_` names, or else by the first that knows them."""
+    readers = [reader for name, reader in READERS.items() if from_ is None or fold(name) == fold(from_)]
+    if not readers:
+        raise unknown("result format", from_, READERS)
+    if not part.records:
+        return part.having(())
+    for reader in readers:
+        if reader.knows(part):
+            return reader.read(part)
+    if inner := _unwrapped(part.place, part.records, part.known):
+        return read_part(replace(part, records=inner), from_)
+    if from_:
+        return readers[0].read(part)
+    first = part.records[0]
     raise first.error(
-        f"is no result file that is known for {benchmark.name}: it has no id, and none of its keys "
+        f"is no result file that is known for {part.benchmark.name}: it has no id, and none of its keys "
         f'({some(list(map(str, first.fields)))}) is one; write lines like {{"id": "0", "response": "B"}}.'
     )
 

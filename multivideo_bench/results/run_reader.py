@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
+from multivideo_bench.dataset.scope import Scope
+from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError, quoted, some, unknown
-from multivideo_bench.records import fold
-from multivideo_bench.results.columns import keyed_by_id, read_columns
+from multivideo_bench.results.given import Given, read_given
 from multivideo_bench.results.joining import Joined, join
 from multivideo_bench.results.ourfile import Header
-from multivideo_bench.results.recognising import Section, read_parts
+from multivideo_bench.results.recognising import Section
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.predictions import Run, as_response
+from multivideo_bench.scoring.predictions import Run
 
 
 def read_run(
@@ -23,19 +24,21 @@ def read_run(
     *,
     model: str | None = None,
     match: str = "id",
-    parts: Sequence[Section] = (),
+    from_: str | None = None,
 ) -> Run:
-    """Read files as one run. `questions` are all the rows that they may answer.
+    """Read files as one run. `questions` are all the rows that they may answer."""
+    given = read_given(paths, Scope(Location(benchmark), given=questions), from_)
+    return joined_run(given, questions, model, match)
 
-    Give `parts` if `parts_in` has read the files already: a pipe cannot be read twice.
-    """
-    parts, model = _of_one_model(parts or parts_in(paths, benchmark, questions), model)
+
+def joined_run(given: Given, questions: Sequence[Question], model: str | None, match: str) -> Run:
+    parts, model = _of_one_model(given.parts, model)
     header, notes = _agreed_header(parts)
-    joined = join([part.entries for part in parts], questions, match)
+    joined = join([part.entries for part in parts], questions, match, any(part.mend for part in parts))
     run = _run(joined, questions)
     return replace(
         run,
-        name=header.name or paths[0].stem,
+        name=header.name or given.name,
         model=model or header.model,
         settings=_with_rotation(header, parts),
         arguments=header.arguments,
@@ -43,17 +46,9 @@ def read_run(
     )
 
 
-def run_from_mapping(responses: Mapping[object, object], questions: Sequence[Question]) -> Run:
-    texts = {
-        key: value if isinstance(value, Mapping) else as_response(value) for key, value in responses.items()
-    }
-    entries = read_columns(keyed_by_id(texts, "predictions"), {question.id for question in questions})
-    return _run(join([list(entries)], questions), questions)
-
-
 def _run(joined: Joined, questions: Sequence[Question]) -> Run:
     """Verdicts that came with the responses are signed by their judge's name, or else as the file's."""
-    judged = {question.id for question in questions if question.kind != "choice"}
+    judged = {question.id for question in questions if question.answer_kind.judge_task == "open"}
     judges = {
         entry.judge or "file"
         for entry in joined.entries.values()
@@ -61,24 +56,6 @@ def _run(joined: Joined, questions: Sequence[Question]) -> Run:
     }
     predictions = {name: entry.prediction for name, entry in joined.entries.items()}
     return Run(predictions, judge="+".join(sorted(judges)) or None, notes=tuple(joined.notes))
-
-
-def parts_in(paths: Sequence[Path], benchmark: Benchmark, questions: Sequence[Question]) -> list[Section]:
-    parts = [part for path in paths for part in read_parts(path, benchmark, questions)]
-    if not any(part.entries for part in parts):
-        raise InputError(
-            f"{some(list(map(str, paths))) or 'the list of files'}: holds no prediction; "
-            "check that it is the right file."
-        )
-    nameless = benchmark.script is None and benchmark.name == "custom"
-    for part in parts:
-        stated = part.header and part.header.benchmark
-        if stated and not nameless and fold(stated) != fold(benchmark.name):
-            raise InputError(
-                f"{part.place}: this run was made on {quoted(stated)}, not on {quoted(benchmark.name)}; "
-                "name that benchmark instead."
-            )
-    return parts
 
 
 def models_in(parts: Sequence[Section]) -> list[str]:

@@ -38,13 +38,10 @@ class Shown:
 
 
 def shown_rows(questions: Sequence[Question]) -> list[Shown]:
-    """A true/false turn offers "yes" and "no", and an open turn nothing."""
-    offered = [
-        ("yes", "no") if row.kind == "boolean" else tuple(map(_tidy, row.choices)) for row in questions
-    ]
+    offered = [tuple(map(_tidy, row.answer_kind.alternatives(row)[0])) for row in questions]
     counts = Counter(text for options in offered for text in dict.fromkeys(options))
     common = frozenset(text for text, count in counts.most_common(_COMMON_TEXTS) if count > 1)
-    letters = max((row.letters for row in questions), key=len, default=())
+    letters = max((row.letters for row in questions if row.is_single_choice), key=len, default=())
     return [
         Shown(
             row.question, options, letters if row.choices else (), tuple(v.path for v in row.videos), common
@@ -137,6 +134,14 @@ def _file_name_order(row: Shown) -> Ratings:
             steps = [[(keys[a], keys[b]) for a, b in pairwise(order)] for order in orders]
             yield f"by {name}", [sum(a < b for a, b in pairs) for pairs in steps]
             yield f"by {name}, reversed", [sum(a > b for a, b in pairs) for pairs in steps]
+
+
+def orders_by_name(paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """For a row that asks for its videos' order: each order that their names suggest, as `2->3->1`."""
+    for name, keys in _name_orders(paths) if len(set(paths)) > 1 else ():
+        order = [str(place + 1) for place in sorted(range(len(paths)), key=keys.__getitem__)]
+        yield f"by {name}", "->".join(order)
+        yield f"by {name}, reversed", "->".join(reversed(order))
 
 
 def _file_name_pick(row: Shown) -> Ratings:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 from multivideo_bench.errors import quoted
 from multivideo_bench.schema import EdgeType, Question
-
-_Right = TypeVar("_Right", bool, Any)
 
 # Far below a float's resolution in any mean. Dropping such chances bounds the ancestors that are
 # kept per turn, which makes the time linear.
@@ -45,23 +43,23 @@ def depths(questions: Sequence[Question]) -> list[int]:
     return found
 
 
-def chain_credit(questions: Sequence[Question], right: Sequence[_Right]) -> list[_Right]:
-    """Whether each row and all its answer ancestors are right. `right` holds bools, or arrays of them."""
-    credit = list(right)
+def chain_credit(questions: Sequence[Question], worth: Sequence[Any]) -> list[Any]:
+    """Each row's worth if all its answer ancestors are worth 1, else 0. It may be an array for each row."""
+    kept = list(worth)
     for position, parents in parents_first(questions, "answer"):
         for parent in parents:
-            credit[position] = credit[position] & credit[parent]
-    return credit
+            kept[position] = kept[position] * (kept[parent] == 1)
+    return kept
 
 
 def chain_chance(questions: Sequence[Question], chances: Sequence[float]) -> list[float]:
-    """The probability of chain credit under independent guesses. A shared ancestor counts once."""
+    """The probability that independent guesses get all of a row's answer ancestors right."""
     result = [0.0] * len(questions)
     needed: dict[int, frozenset[int]] = {}
     for position, parents in parents_first(questions, "answer"):
         if all(parent in needed for parent in parents):
-            rows = frozenset([position]).union(*(needed[parent] for parent in parents))
-            result[position] = prod(chances[row] for row in sorted(rows))
-            if result[position] > _NEGLIGIBLE:
-                needed[position] = rows
+            ancestors = frozenset[int]().union(*(needed[parent] for parent in parents))
+            result[position] = prod(chances[row] for row in sorted(ancestors))
+            if result[position] * chances[position] > _NEGLIGIBLE:
+                needed[position] = ancestors | {position}
     return result

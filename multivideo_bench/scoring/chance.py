@@ -1,60 +1,133 @@
 """What guessing scores: its expectation, its usual range, and the best single letter."""
 
 from collections import Counter
-from collections.abc import Sequence
-from math import lgamma, log
+from collections.abc import Iterable, Mapping, Sequence
+from math import lgamma, log, prod
+from typing import Any
 
 import numpy as np
 
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.chains import chain_chance
-from multivideo_bench.scoring.metrics import METRICS, measure
+from multivideo_bench.scoring.chains import chain_chance, chain_credit
+from multivideo_bench.scoring.means import Mean, averaged, means_of
+from multivideo_bench.scoring.metrics import Metric
+from multivideo_bench.scoring.samples import worth_of
 
 _SIMULATED_RUNS = 4000
 
-
-def guess_probability(question: Question) -> float:
-    """A uniform guess among the options, or between true and false. An open turn cannot be guessed."""
-    if question.kind == "choice":
-        return 1 / len(question.choices)
-    return 0.5 if question.kind == "boolean" else 0.0
+_Odds = Mapping[float, float]
+"""Each worth that a guess can have, with its probability."""
 
 
-def chance(names: Sequence[str], questions: Sequence[Question]) -> dict[str, float | None]:
-    return measure(names, questions, [guess_probability(question) for question in questions], chain_chance)
+def guess_credit(question: Question) -> float:
+    """The credit that a guess earns on average."""
+    return _expected(question.answer_kind.guesses(question))
+
+
+def chance(metrics: Sequence[Metric], questions: Sequence[Question]) -> dict[str, float | None]:
+    """Each metric's expectation. None if it covers no row, or depends on more than the credit."""
+    result: dict[str, float | None] = dict.fromkeys(metric.name for metric in metrics)
+    for metric in metrics:
+        if means := _guessable(metric, questions):
+            expected = {part: _expectations(part, questions) for part in {mean.part for mean in means}}
+            percents = [mean.percent(_of_items(mean, expected[mean.part])) for mean in means]
+            result[metric.name] = averaged([mean.share for mean in means], percents)
+    return result
 
 
 def best_letter(questions: Sequence[Question]) -> tuple[str | None, float]:
     """The letter that scores most when always given (the first, in a tie), and its accuracy on all rows."""
-    golds = Counter(sorted(question.answer for question in questions if question.kind == "choice"))
+    golds = Counter(sorted(question.answer for question in questions if question.is_single_choice))
     letter, count = golds.most_common(1)[0] if golds else (None, 0)
     return letter, 100 * count / len(questions)
 
 
-def guess_range(names: Sequence[str], questions: Sequence[Question]) -> dict[str, list[float] | None]:
+def guess_range(metrics: Sequence[Metric], questions: Sequence[Question]) -> dict[str, list[float] | None]:
     """The 2.5th and 97.5th percentiles of a guesser's score.
 
-    Exact for a plain mean. Chain credit and averages of means come from seeded simulation.
+    Exact for one plain mean of rights and wrongs. All else comes from seeded simulation.
     """
-    exact = [name for name in names if len(METRICS[name]) == 1 and not METRICS[name][0].chained]
-    ranges = _simulated([name for name in names if name not in exact], questions)
-    for name in exact:
-        covered = list(filter(METRICS[name][0].covers, questions))
-        ranges[name] = accuracy_range(covered) if covered else None
-    return {name: ranges[name] for name in names}
+    return {metric.name: _range(_guessable(metric, questions), questions) for metric in metrics}
 
 
-def accuracy_range(questions: Sequence[Question], tail: float = 0.025) -> list[float]:
+def accuracy_range(chances: Sequence[float], tail: float = 0.025) -> list[float]:
     """The accuracies that a guesser falls below, and rises above, with probability at most `tail` each."""
     mass, fewest = np.ones(1), 0
-    for probability, count in Counter(map(guess_probability, questions)).items():
-        if probability:
+    for probability, count in Counter(chances).items():
+        if probability >= 1:
+            fewest += count
+        elif probability:
             mass = np.convolve(mass, _binomial(count, probability))
             # Cutting the empty tails keeps each convolution small.
             first, last = np.flatnonzero(mass > 1e-18)[[0, -1]]
             mass, fewest = mass[first : last + 1], fewest + int(first)
     ends = np.searchsorted(np.cumsum(mass), [tail, 1 - tail])
-    return [100 * (fewest + int(end)) / len(questions) for end in ends]
+    return [100 * (fewest + int(end)) / len(chances) for end in ends]
+
+
+def _guessable(metric: Metric, questions: Sequence[Question]) -> list[Mean]:
+    means = means_of(metric, questions)
+    return [] if any(mean.part.of_response for mean in means) else means
+
+
+def _odds(part: Metric, question: Question) -> _Odds:
+    guesses = question.answer_kind.guesses(question)
+    if not part.value:
+        return guesses
+    odds: dict[float, float] = {}
+    for credit, probability in guesses.items():
+        worth = worth_of(part, credit, question)
+        odds[worth] = odds.get(worth, 0) + probability
+    return odds
+
+
+def _expected(odds: _Odds) -> float:
+    return sum(worth * probability for worth, probability in odds.items())
+
+
+def _expectations(part: Metric, questions: Sequence[Question]) -> list[float]:
+    """Each row's expected worth or, where rows count in groups, its probability of being worth 1."""
+    odds = [_odds(part, question) for question in questions]
+    full = [own.get(1, 0.0) for own in odds]
+    own = full if part.all_of else list(map(_expected, odds))
+    if not part.chained:
+        return own
+    return [value * reached for value, reached in zip(own, chain_chance(questions, full), strict=True)]
+
+
+def _of_items(mean: Mean, expected: Sequence[float]) -> list[float]:
+    return [prod(expected[row] for row in rows) for rows in mean.items]
+
+
+def _range(means: Sequence[Mean], questions: Sequence[Question]) -> list[float] | None:
+    if not means:
+        return None
+    first = means[0]
+    if len(means) == 1 and not (first.part.chained or first.part.weight):
+        worths = {
+            worth for rows in first.items for row in rows for worth in _odds(first.part, questions[row])
+        }
+        if first.part.all_of or worths <= {0, 1}:
+            return accuracy_range(_of_items(first, _expectations(first.part, questions)))
+    drawn = {part: _drawn(part, questions) for part in {mean.part for mean in means}}
+    runs = sum(float(mean.share) * mean.percent(mean.of_items(drawn[mean.part])) for mean in means)
+    return list(map(float, np.quantile(runs, [0.025, 0.975], method="inverted_cdf")))
+
+
+def _drawn(part: Metric, questions: Sequence[Question]) -> list[Any]:
+    """Each row's worth in each simulated run. Every part sees the same guesses."""
+    random, worth = np.random.default_rng(0), []
+    for question in questions:
+        guesses = question.answer_kind.guesses(question)
+        values = _compact(worth_of(part, credit, question) for credit in guesses)
+        edges = np.cumsum(list(guesses.values()))[:-1].astype(np.float32)
+        worth.append(values[edges.searchsorted(random.random(_SIMULATED_RUNS, np.float32), "right")])
+    return chain_credit(questions, worth) if part.chained else worth
+
+
+def _compact(worths: Iterable[float]) -> Any:
+    values = list(worths)
+    return np.array(values, bool if set(values) <= {0, 1} else np.float32)
 
 
 def _binomial(trials: int, probability: float) -> list[float]:
@@ -64,14 +137,3 @@ def _binomial(trials: int, probability: float) -> list[float]:
         for hits in range(trials + 1)
     ]  # fmt: skip
     return list(np.exp(logs))
-
-
-def _simulated(names: Sequence[str], questions: Sequence[Question]) -> dict[str, list[float] | None]:
-    if not names:
-        return {}
-    random = np.random.default_rng(0)
-    right = [random.random(_SIMULATED_RUNS, np.float32) < guess_probability(row) for row in questions]
-    return {
-        name: None if runs is None else np.quantile(runs, [0.025, 0.975], method="inverted_cdf").tolist()
-        for name, runs in measure(names, questions, right).items()
-    }

@@ -9,6 +9,5 @@ AnswerFormat = Callable[[str, Question], bool]
 
 
 def bare_answer(response: str, question: Question) -> bool:
-    """A letter, or yes or no, with only punctuation around it. An open answer has no set form."""
-    form = {"choice": "[a-z]", "boolean": "yes|no|true|false", "open": r"\w.*"}[question.kind]
-    return re.fullmatch(rf"(?is)\W*+(?:{form})\W*+", response) is not None
+    """An answer with only punctuation around it. An open answer has no set form."""
+    return re.fullmatch(rf"(?is)\W*+(?:{question.answer_kind.bare})\W*+", response) is not None

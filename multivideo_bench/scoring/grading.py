@@ -1,18 +1,12 @@
-"""From one response and its row to right, wrong or ungraded."""
+"""From one response and its row to the credit that it earns."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal, SupportsFloat
 
-from multivideo_bench.errors import InputError
-from multivideo_bench.extraction import (
-    extract_choice,
-    extract_truth,
-    failure,
-    final_answer,
-    normalise,
-)
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.extraction import failure, final_answer, normalise
 from multivideo_bench.extraction.result import Span
 from multivideo_bench.records import Record
 from multivideo_bench.schema import Question, Row
@@ -29,18 +23,22 @@ OUTCOMES: dict[Reason, str] = {
     "missing": "missing",
     "ungraded": "ungraded",
 }
-_GRADED_FIELDS = ("kind", "choices", "options", "answer", "accepted_answers")
+_GRADED_FIELDS = ("benchmark", "kind", "question", "choices", "options", "answer", "accepted_answers")
 
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """The verdict on one response: `answer` is what was read, and `method` and `span` say how and where."""
+    """What one response earned: `answer` is what was read, and `method` and `span` say how and where.
+
+    `credit` runs from 0 to 1, and is None if the row is ungraded. `correct` is whether it is 1.
+    """
 
     correct: bool | None
     reason: Reason
     answer: str | None = None
     method: str | None = None
     span: Span | None = None
+    credit: float | None = 0.0
 
     @property
     def outcome(self) -> str:
@@ -49,14 +47,17 @@ class Grade:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What an authors' rule reads in a response. `correct` is None where they leave it to a judge."""
+    """What an authors' rule reads in a response.
+
+    `correct` is True, False or a credit from 0 to 1. It is None where the authors leave it to a judge.
+    """
 
     answer: str | None
-    correct: bool | None
+    correct: float | None
 
 
-Rule = Callable[[str, Question], Reading | None]
-"""A benchmark's own way to read a response; None hands the response to the robust rule."""
+Rule = Callable[[str, Question], Reading | float | None]
+"""A benchmark's own way to read a response, or just its credit. None hands it to the robust rule."""
 
 
 def robust(response: str, question: Question) -> None:
@@ -87,24 +88,27 @@ def grade(response: str | None, row: Row) -> Grade:
 def grade_prediction(
     prediction: Prediction | None, question: Question, rule: Rule = robust, rotation: int = 0
 ) -> Grade:
-    """Grade under `rule`. If the model saw rotated options, the letter read is mapped back to the row's."""
+    """Grade under `rule`. If the model saw rotated options, the answer read is mapped back to the row's."""
     if prediction is None or prediction.response is None:
         return _unanswered(prediction, question)
     shown = question.rotated(rotation)
     reading = rule(prediction.response, shown)
-    if reading is None:
-        result = (
-            Grade(False, "error") if prediction.error else _robust(prediction.response, prediction, shown)
-        )
-    elif reading.correct is None:
-        result = _open(prediction.response, prediction.correct, shown)
-    elif reading.answer is None:
-        result = Grade(False, "unreadable")
+    if reading is not None:
+        result = _as_read(reading, prediction.response, prediction.correct, shown)
+    elif prediction.error:
+        result = Grade(False, "error")
     else:
-        result = _decided(reading.correct, reading.answer)
-    if rotation and result.answer in question.letters:
-        return replace(result, answer=question.shifted_letter(result.answer, -rotation))
+        result = _robust(prediction.response, prediction, shown)
+    if rotation and result.answer is not None:
+        return replace(result, answer=question.shifted(result.answer, -rotation))
     return result
+
+
+def as_credit(value: Any, question: Question, source: str) -> float:
+    """What a script's function gave as a row's credit, checked."""
+    if not isinstance(value, SupportsFloat) or not 0 <= float(value) <= 1:
+        raise question.error(f"{source} gives {quoted(value)}; it must give a credit from 0 to 1.")
+    return float(value)
 
 
 def count_outcomes(grades: Iterable[Grade]) -> dict[str, int]:
@@ -115,25 +119,32 @@ def count_outcomes(grades: Iterable[Grade]) -> dict[str, int]:
 def _unanswered(prediction: Prediction | None, question: Question) -> Grade:
     if prediction and prediction.error:
         return Grade(False, "error")
-    if prediction and prediction.correct is not None and question.kind == "open":
+    if prediction and prediction.correct is not None and question.answer_kind.needs_judge:
         return _decided(prediction.correct, None, "verdict")
     return Grade(False, "missing")
 
 
+def _as_read(reading: Reading | float, response: str, verdict: bool | None, question: Question) -> Grade:
+    if not isinstance(reading, Reading):
+        return _decided(as_credit(reading, question, "the rule"), None)
+    if reading.correct is None:
+        return _open(response, verdict, question)
+    credit = as_credit(reading.correct, question, "the rule")
+    if reading.answer is None:
+        return _decided(credit, None) if credit else Grade(False, "unreadable")
+    return _decided(credit, str(reading.answer))
+
+
 def _robust(response: str, prediction: Prediction, question: Question) -> Grade:
-    if question.kind == "choice":
-        found = extract_choice(response, question.choices)
-        if found.letter:
-            return _decided(found.letter == question.answer, found.letter, str(found.method), found.span)
+    kind = question.answer_kind
+    if found := kind.read(response, question, prediction.finish_reason):
+        if found.value is not None:
+            credit = as_credit(kind.credit(found.value, question), question, f'the kind "{kind.name}"')
+            return _decided(credit, found.value, str(found.method), found.span)
         if letter := prediction.judged_letter:
-            return _decided(letter == question.answer, letter, "judge")
-        return _unread(str(found.method))
-    if question.kind == "boolean" and (gold := extract_truth(question.references[0]).value) is not None:
-        truth = extract_truth(response)
-        if truth.value is not None:
-            return _decided(truth.value == gold, str(truth.value), str(truth.method), truth.span)
-        if prediction.correct is None:
-            return _unread(str(truth.method))
+            return _decided(kind.credit(letter, question), letter, "judge")
+        if prediction.correct is None or kind.judge_task != "open":
+            return _unread(str(found.method))
     return _open(response, prediction.correct, question)
 
 
@@ -145,11 +156,12 @@ def _open(response: str, verdict: bool | None, question: Question) -> Grade:
         return _decided(verdict, answer, "verdict", span)
     if answer and (said := normalise(answer)) and said in map(normalise, question.references):
         return _decided(True, answer, "equal", span)
-    return Grade(None, "ungraded", answer, None, span)
+    return Grade(None, "ungraded", answer, None, span, None)
 
 
-def _decided(correct: bool, answer: str | None, method: str | None = None, span: Span | None = None) -> Grade:
-    return Grade(correct, "right" if correct else "wrong", answer, method, span)
+def _decided(credit: float, answer: str | None, method: str | None = None, span: Span | None = None) -> Grade:
+    right = credit == 1
+    return Grade(right, "right" if right else "wrong", answer, method, span, float(credit))
 
 
 def _unread(method: str) -> Grade:

@@ -6,31 +6,42 @@ becomes an effective number, measured from the spread between units. Nothing is 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import erfc, exp, sqrt
+from math import erfc, exp, fsum, sqrt
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Numbers = NDArray[np.intp]
 
 _Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One metric's credit: a line for each mean that it averages, a column for each row.
+    """One metric's observations: an entry for each row, or group of rows, in each mean that it averages.
 
-    `credit` lies in [0, 1], or in [-1, 1] for a difference. `covers` says which rows count in each mean,
-    and `units` numbers each row's unit.
+    `credit` lies in [0, 1], or in [-1, 1] for a difference, and the `weights` add up to 1. The others
+    number each entry's row (which two means may share), its independent unit, its mean, and its stratum:
+    the cell of a macro average, whose size is fixed rather than sampled.
     """
 
     credit: Floats
-    covers: NDArray[np.bool_]
-    units: NDArray[np.intp]
+    weights: Floats
+    rows: Numbers
+    units: Numbers
+    means: Numbers
+    strata: Numbers
+
+    @classmethod
+    def plain(cls, credit: Floats, units: Numbers) -> "Sample":
+        """One mean of equal rows."""
+        count, zeros = len(credit), np.zeros(len(credit), np.intp)
+        return cls(credit, np.full(count, 1 / count), np.arange(count), units, zeros, zeros)
 
     def mean(self, values: Floats) -> float:
-        return float(np.mean((values * self.covers).sum(axis=1) / self.covers.sum(axis=1)))
+        return fsum(self.weights * values) / fsum(self.weights)
 
 
 def score_interval(sample: Sample) -> list[float]:
@@ -66,28 +77,54 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 def _effective_rows(sample: Sample) -> float:
     """How many independent rows would say as much: at most the rows there are, and at least the units."""
-    credit, covers = sample.credit * sample.covers, sample.covers
-    counts = covers.sum(axis=1, keepdims=True)
-    totals, sizes = (
-        np.array([np.bincount(sample.units, line) for line in lines]) / counts for lines in (credit, covers)
-    )
-    weights = sizes.mean(axis=0)
-    if np.count_nonzero(weights) == 1:
+    if (sample.units == sample.units[0]).all():
         return 1
-    units = 1 / float(weights @ weights)
-    rows = 1 / float(np.mean((covers.astype(float) @ covers.T) / (counts @ counts.T)))
-    residuals = (totals - totals.sum(axis=1, keepdims=True) * sizes).mean(axis=0)
-    # Dividing by what a unit leaves to the others undoes its pull on the mean (the CR2 estimator).
-    between = float(np.sum(residuals**2 / (1 - weights)))
-    mean = sample.mean(credit)
-    as_verdicts = sample.mean(abs(credit)) - mean**2
-    # Less than `as_verdicts` only for averaged repeats, whose fractions vary less than rights and wrongs.
-    as_given = sample.mean(credit**2) - mean**2
+    units = 1 / _sum_of_squares(sample.units, sample.weights)
+    rows = 1 / _sum_of_squares(sample.rows, sample.weights)
+    as_verdicts = max(sample.mean(abs(sample.credit)) - sample.mean(sample.credit) ** 2, 0)
     # A few errors, or flips, cannot show that they come in whole units. So half such a unit is assumed,
     # which fades as the sample holds more of its own. perf/coverage.py measures the result.
     assumed = 0.5 * exp(-as_verdicts * units / 2) / units
-    variance = max(between + assumed / units, (as_given + assumed) / rows)
+    variance = max(_between_units(sample) + assumed / units, _among_rows(sample) + assumed / rows)
     return max((as_verdicts + assumed) / variance, units) if variance > 0 else rows
+
+
+def _between_units(sample: Sample) -> float:
+    """The variance of the score, from how units differ within each mean."""
+    weights, strata = sample.weights, sample.strata
+    in_stratum = np.unique(sample.units * (strata.max() + 1) + strata, return_inverse=True)[1]
+    pull = _totals(in_stratum, weights) / _totals(strata, weights)
+    # A unit that is alone in its stratum can only be set against the whole score.
+    alone = pull > 1 - 1e-9
+    centres = np.where(alone, sample.mean(sample.credit), _centres(sample.means, sample))
+    pull = np.where(alone, _totals(sample.units, weights), pull)
+    # Dividing by what a unit leaves to the others undoes its pull on the mean (the CR2 estimator).
+    return _sum_of_squares(sample.units, weights * (sample.credit - centres) / np.sqrt(1 - pull))
+
+
+def _among_rows(sample: Sample) -> float:
+    """The variance of the score if rows were independent. A small stratum borrows from the whole."""
+    weights, strata = sample.weights, sample.strata
+    shares, squares = (
+        np.bincount(strata, weights),
+        np.bincount(strata, weights * _totals(sample.rows, weights)),
+    )
+    within = np.bincount(strata, weights * (sample.credit - _centres(strata, sample)) ** 2) / shares
+    whole = sample.mean((sample.credit - sample.mean(sample.credit)) ** 2)
+    return float(squares @ (within + (1 - shares) * whole * squares / shares**2))
+
+
+def _totals(groups: Numbers, values: Floats) -> Floats:
+    """For each entry, the sum over its group."""
+    return np.bincount(groups, values).astype(np.float64)[groups]
+
+
+def _centres(groups: Numbers, sample: Sample) -> Floats:
+    return _totals(groups, sample.weights * sample.credit) / _totals(groups, sample.weights)
+
+
+def _sum_of_squares(groups: Numbers, values: Floats) -> float:
+    return float(np.sum(np.bincount(groups, values) ** 2))
 
 
 def _tango(gains: float, losses: float, difference: float) -> float:

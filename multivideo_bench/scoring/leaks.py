@@ -1,18 +1,20 @@
 """What can be scored without watching, and whether that is more than luck."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum, sqrt
 from typing import TypeVar
 
-from multivideo_bench.extraction import extract_truth
+from multivideo_bench.kinds.base import Formal
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.blind import STRATEGIES, Ratings, Shown, shown_rows
-from multivideo_bench.scoring.chance import accuracy_range, guess_probability
+from multivideo_bench.scoring.blind import STRATEGIES, Ratings, Shown, orders_by_name, shown_rows
+from multivideo_bench.scoring.chance import accuracy_range, guess_credit
 
 FALSE_ALARM = 0.01
 """The most that a set without a leak risks being reported, over all strategies, variants and slices."""
+
+_COMMON_ANSWERS = 30
 
 _Key = TypeVar("_Key")
 _Credits = dict[int, float]
@@ -42,10 +44,8 @@ def blind_scores(
     questions: Sequence[Question], slices: Mapping[_Key, Sequence[int]]
 ) -> dict[_Key, list[Finding]]:
     """For each slice, given as row positions, a finding for each strategy that decides a row in it."""
-    rows, golds = shown_rows(questions), list(map(_gold, questions))
     tried: dict[tuple[_Key, str], dict[str, _Credits]] = {}
-    for name, strategy in STRATEGIES.items():
-        earned = [_credits(strategy, row, gold) for row, gold in zip(rows, golds, strict=True)]
+    for name, earned in _earnings(questions).items():
         for key, positions in slices.items():
             if variants := _by_variant(earned, positions):
                 tried[key, name] = variants
@@ -56,11 +56,31 @@ def blind_scores(
     return findings
 
 
-def _gold(question: Question) -> int | None:
-    if question.kind == "choice":
-        return question.letters.index(question.answer)
-    truth = extract_truth(question.references[0]).value if question.kind == "boolean" else None
-    return None if truth is None else int(not truth)
+def _earnings(questions: Sequence[Question]) -> dict[str, list[dict[str, float]]]:
+    """For each strategy and row, the credit of each variant that decides the row."""
+    golds = [question.answer_kind.alternatives(question)[1] for question in questions]
+    rows = list(zip(shown_rows(questions), golds, strict=True))
+    earnings = {name: [_credits(rate, *row) for row in rows] for name, rate in STRATEGIES.items()}
+    # Where no few alternatives are on offer, a strategy writes a whole answer.
+    written = {
+        position: kind
+        for position, question in enumerate(questions)
+        if isinstance(kind := question.answer_kind, Formal) and golds[position] is None
+    }
+    counts = Counter((questions[position].kind, questions[position].answer) for position in written)
+    common = [(name, answer) for (name, answer), count in counts.most_common(_COMMON_ANSWERS) if count > 1]
+    earnings["constant_answer"] = [{} for _ in questions]
+    for position, kind in written.items():
+        row = questions[position]
+        earnings["constant_answer"][position] = {
+            answer: kind.credit(answer, row) for name, answer in common if name == row.kind
+        }
+        earnings["file_name_order"][position] = {
+            variant: kind.credit(answer, row)
+            for variant, order in orders_by_name([video.path for video in row.videos])
+            for answer in kind.golds(order, row)
+        }
+    return earnings
 
 
 def _credits(strategy: Callable[[Shown], Ratings], row: Shown, gold: int | None) -> dict[str, float]:
@@ -89,18 +109,19 @@ def _finding(
     positions: Sequence[int],
     tail: float,
 ) -> Finding:
-    chances = {position: guess_probability(questions[position]) for position in positions}
+    chances = {position: guess_credit(questions[position]) for position in positions}
 
     def gain(variant: str) -> float:
         return fsum(variants[variant].values()) - fsum(chances[position] for position in variants[variant])
 
     def surprise(variant: str) -> float:
-        return gain(variant) / sqrt(sum(chances[at] * (1 - chances[at]) for at in variants[variant]))
+        spread = sqrt(sum(chances[at] * (1 - chances[at]) for at in variants[variant]))
+        return gain(variant) / spread if spread else 0
 
     def judged(variant: str) -> Finding:
         earned = variants[variant]
         guessed = sum(chance for position, chance in chances.items() if position not in earned)
-        ends = accuracy_range([questions[position] for position in earned], tail)
+        ends = accuracy_range([chances[position] for position in earned], tail)
         low, high = ((100 * guessed + end * len(earned)) / len(positions) for end in ends)
         accuracy = 100 * (guessed + sum(earned.values())) / len(positions)
         return Finding(
@@ -111,7 +132,8 @@ def _finding(
             accuracy=accuracy,
             chance=100 * sum(chances.values()) / len(positions),
             range=[low, high],
-            leak=accuracy > high + 1e-9,
+            # Where no guess is defined, any answer that is ever right would beat it.
+            leak=accuracy > high + 1e-9 and any(chances[position] for position in earned),
             ids=[questions[position].id for position, credit in earned.items() if credit == 1],
         )
 

@@ -1,78 +1,104 @@
-"""The metrics, each a mean over some of the rows or the average of several such means."""
+"""How a metric is declared, and the metrics that any benchmark may name."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
 
+from multivideo_bench.errors import InputError, quoted, unknown
 from multivideo_bench.schema import EdgeType, Question
-from multivideo_bench.scoring.chains import chain_credit
+
+Key = Callable[[Question], Hashable]
 
 
-@dataclass(frozen=True, slots=True)
-class Mean:
-    """The share of credit among the rows that it `covers`; `chained` asks for the ancestors too."""
+@dataclass(frozen=True)
+class Metric:
+    """A mean of what rows are worth, in percent. Its interval, paired test and chance follow from this.
 
-    covers: Callable[[Question], bool]
+    covers: which rows count. Default: all.
+    value: what a row is worth, from its credit. Default: the credit.
+    of_response: instead, what it is worth from the response, the answer read and the row. A row without
+        an answer is worth 0. Such a metric has no chance.
+    chained: a row keeps its worth only if each answer that it depends on is worth 1.
+    all_of: rows with one key count as one, which is worth 1 if each of them is, and else 0.
+    weight: a row's weight in its mean. Default: 1.
+    average_over: rows with one key get a mean of their own, and these means are averaged. With a tuple of
+        keys the averages are nested, outermost first.
+    mean_of: instead of all the above, the plain average of these metrics.
+
+    A row whose key is None is left out.
+    """
+
+    name: str
+    _: KW_ONLY
+    covers: Callable[[Question], object] | None = None
+    value: Callable[[float], float] | None = None
+    of_response: Callable[[str, str, Question], float] | None = None
     chained: bool = False
+    all_of: Key | None = None
+    weight: Callable[[Question], float] | None = None
+    average_over: Key | tuple[Key, ...] = ()
+    mean_of: tuple["Metric", ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.mean_of and (self.covers or self.all_of or self.weight or self.levels or self.rates_rows):
+            raise self.error("mean_of goes alone; give the other arguments to its parts.")
+        if self.value and self.of_response:
+            raise self.error("value and of_response both say what a row is worth; keep one.")
+        if self.chained and self.all_of:
+            raise self.error("chained and all_of both say how rows combine; keep one.")
+        functions = (self.covers, self.value, self.of_response, self.all_of, self.weight, *self.levels)
+        if odd := [given for given in functions if given is not None and not callable(given)]:
+            raise self.error(f"{quoted(odd[0])} is no function; write one such as `lambda q: q.task`.")
+
+    @property
+    def levels(self) -> tuple[Key, ...]:
+        given = self.average_over or ()
+        return tuple(given) if isinstance(given, tuple | list) else (given,)
+
+    @property
+    def rates_rows(self) -> bool:
+        """Whether a row may be worth something other than its credit."""
+        return bool(self.value or self.of_response or self.chained)
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"metric {quoted(self.name)}: {problem}")
 
 
-def _with_parent(edge_type: EdgeType) -> Callable[[Question], bool]:
+def has_parent(edge_type: EdgeType) -> Callable[[Question], bool]:
     return lambda question: any(edge.type == edge_type for edge in question.depends_on)
 
 
-_ALL = Mean(lambda question: True)
-_EPISODIC = Mean(_with_parent("episodic"))
-_ANSWER = Mean(_with_parent("answer"), chained=True)
+ACCURACY = Metric("accuracy")
+_EPISODIC = Metric("epi_dep_acc", covers=has_parent("episodic"))
+_ANSWER = Metric("ans_dep_acc", covers=has_parent("answer"), chained=True)
+_CHAINS = (
+    Metric("turn_acc"),
+    _EPISODIC,
+    _ANSWER,
+    Metric("overall", mean_of=(ACCURACY, _EPISODIC, _ANSWER)),
+    Metric("indep_acc", covers=lambda question: not question.depends_on),
+    Metric("dep", mean_of=(_EPISODIC, _ANSWER)),
+)
+_GROUPS = Metric("group_acc", all_of=lambda question: question.group_id)
 
-METRICS: dict[str, tuple[Mean, ...]] = {
-    "accuracy": (_ALL,),
-    "turn_acc": (_ALL,),
-    "epi_dep_acc": (_EPISODIC,),
-    "ans_dep_acc": (_ANSWER,),
-    "overall": (_ALL, _EPISODIC, _ANSWER),
-    "indep_acc": (Mean(lambda question: not question.depends_on),),
-    "dep": (_EPISODIC, _ANSWER),
-}
-ACCURACY = ("accuracy",)
-CHAIN_METRICS = tuple(name for name in METRICS if name not in ACCURACY)
-
-
-@dataclass(frozen=True, slots=True)
-class Scores:
-    """Percentages by metric. One that an ungraded turn could change is None, and lies within its `bounds`."""
-
-    values: dict[str, float | None]
-    bounds: dict[str, list[float]]
+METRICS = {metric.name: metric for metric in (ACCURACY, *_CHAINS, _GROUPS)}
+CHAIN_METRICS = tuple(metric.name for metric in _CHAINS)
 
 
-def measure(
-    names: Sequence[str],
-    questions: Sequence[Question],
-    own: Sequence[Any],
-    through_chains: Callable[[Sequence[Question], Sequence[Any]], Sequence[Any]] = chain_credit,
-) -> dict[str, Any]:
-    """Each metric in percent, or None if a part of it covers no row.
-
-    `own` is each row's credit: bools, probabilities (with `chain_chance`), or arrays of simulated runs.
-    """
-    means = {}
-    for mean in {mean for name in names for mean in METRICS[name]}:
-        credit = through_chains(questions, own) if mean.chained else own
-        covered = [value for question, value in zip(questions, credit, strict=True) if mean.covers(question)]
-        means[mean] = 100 * sum(covered) / len(covered) if covered else None
-    parts = {name: [means[mean] for mean in METRICS[name] if means[mean] is not None] for name in names}
-    return {
-        name: sum(found) / len(found) if len(found) == len(METRICS[name]) else None  # type: ignore[arg-type]
-        for name, found in parts.items()
-    }
+def declared(given: Sequence[Metric | str]) -> tuple[Metric, ...]:
+    """A script's metrics, with the names of built-in ones looked up."""
+    for name in given:
+        if not isinstance(name, Metric) and name not in METRICS:
+            raise unknown("metric", name, METRICS)
+    metrics = tuple(metric if isinstance(metric, Metric) else METRICS[metric] for metric in given)
+    for name, count in Counter(metric.name for metric in metrics).most_common(1):
+        if count > 1:
+            raise InputError(f"{count} metrics are named {quoted(name)}; give each its own name.")
+    return metrics
 
 
-def scores(names: Sequence[str], questions: Sequence[Question], correct: Sequence[bool | None]) -> Scores:
-    low = measure(names, questions, [value is True for value in correct])
-    if None not in correct:
-        return Scores(low, {})
-    high = measure(names, questions, [value is not False for value in correct])
-    return Scores(
-        {name: low[name] if low[name] == high[name] else None for name in names},
-        {name: [low[name], high[name]] for name in names if low[name] is not None},
-    )
+def usual_metrics(questions: Sequence[Question]) -> tuple[str, ...]:
+    """For a benchmark that declares none."""
+    chains = CHAIN_METRICS if any(question.depends_on for question in questions) else ()
+    groups = [_GROUPS.name] if any(question.group_id is not None for question in questions) else []
+    return (ACCURACY.name, *chains, *groups)

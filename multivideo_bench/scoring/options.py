@@ -3,13 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from multivideo_bench.schema import LETTERS
+from multivideo_bench.schema import LETTERS, Question
 
 _PREFIX = re.compile(r"\s*[(（]?([A-Z])\s*[.)>:：．、）]\s*")
 
 
 def lettered(choices: Sequence[str], separator: str = ". ") -> list[str]:
     return [f"{letter}{separator}{text}" for letter, text in zip(LETTERS, choices, strict=False)]
+
+
+def option_lines(question: Question) -> list[str]:
+    """A row's options, each after its own label."""
+    return [f"{label}. {text}" for label, text in zip(question.letters, question.choices, strict=True)]
 
 
 def strip_letters(options: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -1,90 +1,178 @@
-"""From verdicts on rows to the samples that intervals and paired tests take."""
+"""From a run's grades to each metric's score, and to the sample behind its interval and paired test."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
-from multivideo_bench.schema import Question
+from multivideo_bench.errors import quoted
+from multivideo_bench.schema import Question, linked
 from multivideo_bench.scoring.chains import chain_credit
-from multivideo_bench.scoring.intervals import Floats, Sample, score_interval
-from multivideo_bench.scoring.metrics import METRICS, Mean
-
-Verdicts = Sequence[bool | None]
+from multivideo_bench.scoring.grading import Grade, as_credit
+from multivideo_bench.scoring.intervals import Floats, Numbers, Sample, score_interval
+from multivideo_bench.scoring.means import Mean, averaged, means_of
+from multivideo_bench.scoring.metrics import Metric
 
 
 @dataclass(frozen=True)
 class Bracket:
-    """A sample with its ungraded turns counted against it (`low`) and for it (`high`)."""
+    """A score, with ungraded rows counted against it (`low`) and for it (`high`).
+
+    `shares` are those of the sample's means, and `sizes` the entries' weights as they were declared. They
+    give a score free of the rounding in the sample's own weights.
+    """
 
     low: Sample
     high: Sample
+    shares: Sequence[Fraction]
+    sizes: Floats
+
+    @classmethod
+    def plain(cls, low: Floats, high: Floats, units: Numbers) -> "Bracket":
+        return cls(Sample.plain(low, units), Sample.plain(high, units), [Fraction(1)], np.ones(len(units)))
 
     def bounds(self) -> list[float]:
-        return [100 * sample.mean(sample.credit) for sample in (self.low, self.high)]
+        sizes = np.bincount(self.low.means, self.sizes)
+        totals = (np.bincount(end.means, self.sizes * end.credit) for end in (self.low, self.high))
+        return [averaged(self.shares, (100 * total / sizes).tolist()) for total in totals]
 
     def value(self) -> float | None:
         return self.bounds()[0] if self.is_decided() else None
 
     def is_decided(self) -> bool:
-        return np.array_equal(self.low.credit * self.low.covers, self.high.credit * self.high.covers)
+        return np.array_equal(self.low.credit, self.high.credit)
 
     def interval(self, of: Callable[[Sample], list[float]] = score_interval) -> list[float]:
-        """An interval that holds whether the ungraded turns are all wrong or all right."""
+        """An interval that holds whether the ungraded rows are all wrong or all right."""
         ends = of(self.low) if self.is_decided() else of(self.low) + of(self.high)
         return [min(ends), max(ends)]
 
+    def with_credit(self, low: Floats, high: Floats) -> "Bracket":
+        return replace(self, low=replace(self.low, credit=low), high=replace(self.high, credit=high))
+
     def minus(self, other: "Bracket") -> "Bracket":
-        return Bracket(
-            replace(self.low, credit=self.low.credit - other.high.credit),
-            replace(self.high, credit=self.high.credit - other.low.credit),
-        )
+        return self.with_credit(self.low.credit - other.high.credit, self.high.credit - other.low.credit)
 
     def of_rows(self, positions: Sequence[int]) -> "Bracket":
+        """The plain mean of some of its entries."""
         units = np.unique(self.low.units[positions], return_inverse=True)[1]
-        covers = self.low.covers[:, positions]
-        return Bracket(*(Sample(end.credit[:, positions], covers, units) for end in (self.low, self.high)))
+        return Bracket.plain(self.low.credit[positions], self.high.credit[positions], units)
 
     def unit_count(self) -> int:
-        return int(self.low.units.max()) + 1
+        return len(np.unique(self.low.units))
 
 
 @dataclass(frozen=True)
-class Credit:
-    """What each metric earned (None if a part of it covers no row), and what the `rows` did on their own."""
+class Scores:
+    """Each metric's score (None if it covers no row), and the credit of the `rows` themselves."""
 
     metrics: dict[str, Bracket | None]
     rows: Bracket
 
+    def values(self) -> dict[str, float | None]:
+        """Percentages. One that an ungraded row could change is None."""
+        return {name: found.value() if found else None for name, found in self.metrics.items()}
 
-def credit_for(
-    names: Sequence[str],
+    def bounds(self) -> dict[str, list[float]]:
+        """Each metric's bounds, if any row is ungraded."""
+        metrics = {} if self.rows.is_decided() else self.metrics
+        return {name: found.bounds() for name, found in metrics.items() if found}
+
+    def intervals(self) -> dict[str, list[float] | None]:
+        return {name: found.interval() if found else None for name, found in self.metrics.items()}
+
+
+def scores(
+    metrics: Sequence[Metric],
     questions: Sequence[Question],
-    unit_of: Callable[[Question], str],
-    repeats: Sequence[Verdicts],
-) -> Credit:
-    """Credit averaged row by row over `repeats`. Chains are followed within each repeat."""
-    keys = list(map(unit_of, questions))
-    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
-    units = np.array([numbers[key] for key in keys])
-    means = {mean for name in (*names, "accuracy") for mean in METRICS[name]}
-    covered = {mean: list(map(mean.covers, questions)) for mean in means}
-    ends = [
-        {mean: _credit(mean, questions, repeats, ungraded) for mean in means} for ungraded in (False, True)
-    ]
+    unit_of: Callable[[Question], Hashable],
+    grades: Sequence[Grade],
+    responses: Sequence[str | None],
+) -> Scores:
+    units = _numbered(map(unit_of, questions))
 
-    def bracket(parts: Sequence[Mean]) -> Bracket:
-        covers = np.array([covered[mean] for mean in parts])
-        return Bracket(*(Sample(np.array([end[mean] for mean in parts]), covers, units) for end in ends))
+    def bracket(means: Sequence[Mean]) -> Bracket:
+        covered: dict[Metric, set[int]] = {}
+        for mean in means:
+            covered.setdefault(mean.part, set()).update(*mean.items)
+        worths = {part: _worths(part, questions, grades, responses, rows) for part, rows in covered.items()}
+        return _bracket(means, worths, units)
 
-    defined = {name for name in names if all(any(covered[mean]) for mean in METRICS[name])}
-    metrics = {name: bracket(METRICS[name]) if name in defined else None for name in names}
-    return Credit(metrics, bracket(METRICS["accuracy"]))
-
-
-def _credit(mean: Mean, questions: Sequence[Question], repeats: Sequence[Verdicts], ungraded: bool) -> Floats:
-    own = [[ungraded if verdict is None else verdict for verdict in verdicts] for verdicts in repeats]
-    credit: Floats = np.mean(
-        [chain_credit(questions, right) for right in own] if mean.chained else own, axis=0
+    laid_out = {metric.name: means_of(metric, questions) for metric in metrics}
+    return Scores(
+        {name: bracket(means) if means else None for name, means in laid_out.items()},
+        Bracket.plain(np.array(_credits(grades, 0.0)), np.array(_credits(grades, 1.0)), units),
     )
-    return credit
+
+
+def mean_scores(repeats: Sequence[Scores]) -> Scores:
+    """Runs on the same rows, averaged entry by entry."""
+
+    def mean(brackets: Sequence[Bracket]) -> Bracket:
+        low, high = np.mean([(each.low.credit, each.high.credit) for each in brackets], axis=0)
+        return brackets[0].with_credit(low, high)
+
+    found = {name: [own for run in repeats if (own := run.metrics[name])] for name in repeats[0].metrics}
+    return Scores(
+        {name: mean(brackets) if brackets else None for name, brackets in found.items()},
+        mean([run.rows for run in repeats]),
+    )
+
+
+def worth_of(part: Metric, credit: float, question: Question) -> float:
+    return (
+        as_credit(part.value(credit), question, f"the metric {quoted(part.name)}") if part.value else credit
+    )
+
+
+def _credits(grades: Sequence[Grade], ungraded: float) -> list[float]:
+    return [ungraded if grade.credit is None else grade.credit for grade in grades]
+
+
+def _worths(
+    part: Metric,
+    questions: Sequence[Question],
+    grades: Sequence[Grade],
+    responses: Sequence[str | None],
+    covered: Iterable[int],
+) -> list[list[float]]:
+    """The least and the most that each row may be worth."""
+    low, high = _credits(grades, 0.0), _credits(grades, 1.0)
+    rated = range(len(questions)) if part.chained else covered
+    for row in rated if part.value else ():
+        low[row], high[row] = sorted(worth_of(part, end[row], questions[row]) for end in (low, high))
+    for row in rated if part.of_response else ():
+        response, answer = responses[row], grades[row].answer
+        if part.of_response and response is not None and answer is not None:
+            worth = part.of_response(response, answer, questions[row])
+            low[row] = high[row] = as_credit(worth, questions[row], f"the metric {quoted(part.name)}")
+        else:
+            low[row] = 0.0
+            high[row] = float(grades[row].credit is None)
+    return [chain_credit(questions, end) if part.chained else end for end in (low, high)]
+
+
+def _bracket(means: Sequence[Mean], worths: dict[Metric, list[list[float]]], units: Numbers) -> Bracket:
+    items = [rows for mean in means for rows in mean.items]
+    firsts = np.array([rows[0] for rows in items])
+    if any(len(rows) > 1 for rows in items):  # a group makes one unit of all those that it touches
+        own_units = np.array(linked([units[list(rows)].tolist() for rows in items]))
+    else:
+        own_units = units[firsts]
+    counts, shares = [len(mean.items) for mean in means], [mean.share for mean in means]
+    numbers = np.repeat(np.arange(len(means)), counts)
+    sizes = np.concatenate([mean.weights for mean in means])
+    weights = sizes * (np.array(shares, float) / np.bincount(numbers, sizes))[numbers]
+    strata = _numbered(mean.cell for mean in means)[numbers]
+    low, high = (
+        np.concatenate([mean.of_items(worths[mean.part][end]) for mean in means]).astype(float)
+        for end in (0, 1)
+    )
+    sample = Sample(low, weights, firsts, own_units, numbers, strata)
+    return Bracket(sample, replace(sample, credit=high), shares, sizes)
+
+
+def _numbered(keys: Iterable[Hashable]) -> Numbers:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)

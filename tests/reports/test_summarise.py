@@ -8,9 +8,9 @@ import multivideo_bench as mvb
 from multivideo_bench.benchmark import find
 from multivideo_bench.reports.graded import grade_run
 from multivideo_bench.reports.score import summarise
-from multivideo_bench.results.run_reader import run_from_mapping
 from multivideo_bench.schema import as_questions
 from tests.support.graded import dialogue, row
+from tests.support.results import run_from_mapping
 
 
 def sizes(report, breakdown):

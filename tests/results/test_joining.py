@@ -5,12 +5,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multivideo_bench.benchmark import find
+from multivideo_bench.dataset.scope import scope_of
 from multivideo_bench.errors import InputError
-from multivideo_bench.results.run_reader import models_in, parts_in, run_from_mapping
+from multivideo_bench.results.given import read_given
+from multivideo_bench.results.run_reader import models_in
 from multivideo_bench.schema import fingerprint
 from tests.support.cli import cli, write_jsonl
-from tests.support.results import ROWS, described, load_json, read, read_lines, real_rows, responses, row
+from tests.support.results import (
+    ROWS,
+    described,
+    load_json,
+    read,
+    read_lines,
+    real_rows,
+    responses,
+    row,
+    run_from_mapping,
+)
 
 FAILED, DONE = {"id": "1", "error": "timed out"}, {"id": "1", "response": "B"}
 
@@ -99,7 +110,7 @@ def test_what_is_assumed_about_a_shard_is_noted(tmp_path):
 def test_a_file_with_several_models_gives_each_as_its_own_run(tmp_path):
     results = {"small": {"model_output": "A"}, "large": {"model_output": "B"}}
     path = write_jsonl(tmp_path / "all.json", [{"QA_index": 0, "model_results": results}])
-    assert models_in(parts_in([path], find("mvu_eval"), ROWS)) == ["small", "large"]
+    assert models_in(read_given(path, scope_of(ROWS, "mvu_eval")).parts) == ["small", "large"]
     run = read(path, benchmark="mvu_eval", model="large")
     assert (run.model, responses(run)) == ("large", {"0": "B"})
     with pytest.raises(InputError, match=r"2 models \(small, large\); choose one with --model"):

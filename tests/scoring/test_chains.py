@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from multivideo_bench.errors import InputError
 from multivideo_bench.schema import Dependency, Question
 from multivideo_bench.scoring.chance import accuracy_range, best_letter, chance, guess_range
-from multivideo_bench.scoring.metrics import CHAIN_METRICS, scores
+from multivideo_bench.scoring.metrics import CHAIN_METRICS, declared
+from tests.support.simulation import scores_of
 
 
 def turn(key, parents=(), options=2, answer="A"):
@@ -57,21 +58,21 @@ def brute_force(rows, correct):
 @given(graphs(), st.data())
 def test_chain_credit_equals_brute_force(rows, data):
     correct = [data.draw(st.booleans()) for _ in rows]
-    assert scores(CHAIN_METRICS, rows, correct).values == pytest.approx(brute_force(rows, correct))
+    assert scores_of(CHAIN_METRICS, rows, correct).values() == pytest.approx(brute_force(rows, correct))
 
 
 @given(graphs(most=6), st.data())
 def test_a_metric_is_null_exactly_when_an_ungraded_turn_could_change_it(rows, data):
     correct = [data.draw(st.sampled_from([True, False, None])) for _ in rows]
     worlds = [brute_force(rows, world) for world in product(*([0, 1] if x is None else [x] for x in correct))]
-    result = scores(CHAIN_METRICS, rows, correct)
+    result = scores_of(CHAIN_METRICS, rows, correct)
     for name in CHAIN_METRICS:
         possible = {world[name] for world in worlds}
         if len(possible) == 1:
-            assert result.values[name] == pytest.approx(possible.pop())
+            assert result.values()[name] == pytest.approx(possible.pop())
         else:
-            assert result.values[name] is None
-            assert result.bounds[name] == pytest.approx([min(possible), max(possible)])
+            assert result.values()[name] is None
+            assert result.bounds()[name] == pytest.approx([min(possible), max(possible)])
 
 
 @given(graphs(most=7))
@@ -82,7 +83,7 @@ def test_chance_equals_the_mean_over_every_way_to_guess(rows):
         weight = prod(p if right else 1 - p for p, right in zip(odds, world, strict=True))
         for name, value in brute_force(rows, world).items():
             expected[name] = None if value is None else expected[name] + weight * value
-    assert chance(CHAIN_METRICS, rows) == pytest.approx(expected)
+    assert chance(declared(CHAIN_METRICS), rows) == pytest.approx(expected)
 
 
 def test_ten_thousand_turns_of_diamonds_need_no_recursion():
@@ -90,8 +91,12 @@ def test_ten_thousand_turns_of_diamonds_need_no_recursion():
         turn(key, {parent: "answer" for parent in (key - 1, key - 2) if parent >= 0}) for key in range(10_000)
     ]
     correct = [key != 5000 for key in range(10_000)]
-    assert scores(["ans_dep_acc"], rows, correct).values == {"ans_dep_acc": pytest.approx(100 * 4999 / 9999)}
-    assert chance(["ans_dep_acc"], rows) == {"ans_dep_acc": pytest.approx(100 * 0.5 / 9999, rel=1e-12)}
+    assert scores_of(["ans_dep_acc"], rows, correct).values() == {
+        "ans_dep_acc": pytest.approx(100 * 4999 / 9999)
+    }
+    assert chance(declared(["ans_dep_acc"]), rows) == {
+        "ans_dep_acc": pytest.approx(100 * 0.5 / 9999, rel=1e-12)
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,18 +109,18 @@ def test_ten_thousand_turns_of_diamonds_need_no_recursion():
 )
 def test_rows_whose_chains_cannot_be_followed_are_refused(rows, message):
     with pytest.raises(InputError, match=message):
-        scores(CHAIN_METRICS, rows, [True] * len(rows))
+        scores_of(CHAIN_METRICS, rows, [True] * len(rows))
 
 
 def test_a_guessers_range_is_the_binomials():
     # Binomial(100, 1/2) has P(X <= 39) = 0.018 and P(X <= 40) = 0.028; Binomial(100, 1/4) spans 17 to 34.
-    assert accuracy_range([turn(key) for key in range(100)]) == [40, 60]
-    assert accuracy_range([turn(key, options=4 if key < 100 else 0) for key in range(200)]) == [8.5, 17]
+    assert accuracy_range([0.5] * 100) == [40, 60]
+    assert accuracy_range([0.25] * 100 + [0] * 100) == [8.5, 17]
 
 
 def test_a_guessers_range_follows_chains():
     pairs = [turn(key, {key - 1: "answer"} if key % 2 else {}) for key in range(200)]
-    ranges = guess_range(CHAIN_METRICS, pairs)
+    ranges = guess_range(declared(CHAIN_METRICS), pairs)
     assert ranges["ans_dep_acc"] == pytest.approx([17, 34], abs=1)
     assert ranges["overall"] is None
 

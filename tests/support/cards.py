@@ -13,13 +13,13 @@ from multivideo_bench.hub.request import Request
 from tests.support.manual import blocks
 
 RENDERED = Path(__file__).resolve().parents[2] / "cards" / "rendered"
-UPSTREAM = [name for name in names() if find(name).source.repo_id]
+UPSTREAM = [name for name in names() if find(name).source.upstream]
 
 
 def rendered(name, root):
     """The card that `publish` sends alone. Rows that only stand in for the authors' are not counted."""
     subject = subject_of(Location(find(name), root / name), Request.of())
-    if authors_rows(subject.benchmark) not in (None, subject.total):
+    if authors_rows(subject.benchmark, subject.split) not in (None, subject.total):
         subject = Subject(benchmark=subject.benchmark)
     return dataset_change([card_part(subject)], empty(name)).write["README.md"].decode()
 

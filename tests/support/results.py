@@ -4,8 +4,10 @@ import json
 
 from multivideo_bench.benchmark import find
 from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.scope import scope_of
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.results.run_reader import read_run
+from multivideo_bench.results.given import read_given
+from multivideo_bench.results.run_reader import joined_run, read_run
 from multivideo_bench.schema import Question, VideoRef
 from tests.support.cli import write_jsonl
 
@@ -60,3 +62,7 @@ def real_rows(shared, name):
 
 def load_json(path):
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def run_from_mapping(responses, rows):
+    return joined_run(read_given(responses, scope_of(rows)), rows, None, "id")

@@ -7,12 +7,10 @@ def command(rows: Rows, cache_dir: CacheDir = None, as_json: AsJson = False) -> 
 
     Example: multivideo-bench audit demo
     """
-    from multivideo_bench.dataset.probing import with_video_facts
-    from multivideo_bench.reports.audit import audit
     from multivideo_bench.reports.audit_table import audit_tables
+    from multivideo_bench.reports.interface import audit
 
-    questions = with_video_facts(rows.selected, rows.location, rows.benchmark.frames, cache_dir)
-    result = audit(rows.benchmark, questions)
+    result = audit(rows.scope, cache_dir=cache_dir)
     if as_json:
         print_json(result)
         return

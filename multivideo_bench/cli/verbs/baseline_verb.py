@@ -1,6 +1,7 @@
 from multivideo_bench.cli.output import print_json, print_table
 from multivideo_bench.cli.row_flags import AsJson, Rows
-from multivideo_bench.reports.baseline import baseline, baseline_table
+from multivideo_bench.reports.baseline import baseline_table
+from multivideo_bench.reports.interface import baseline
 
 
 def command(rows: Rows, as_json: AsJson = False) -> None:
@@ -8,7 +9,7 @@ def command(rows: Rows, as_json: AsJson = False) -> None:
 
     Example: multivideo-bench baseline demo
     """
-    result = baseline(rows.benchmark, rows.selected)
+    result = baseline(rows.scope)
     if as_json:
         print_json(result)
     else:

@@ -28,7 +28,7 @@ def command(as_json: AsJson = False) -> None:
     """
     from multivideo_bench.asking.rollout import run
     from multivideo_bench.dataset.builder import load
-    from multivideo_bench.reports.score import score
+    from multivideo_bench.reports.interface import score
 
     split = load("demo")
     rows = split.to_list()

@@ -17,7 +17,7 @@ from multivideo_bench.cli.row_flags import AsJson, Rows, Workers
 from multivideo_bench.cli.run_files import RunFiles, shards_in
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.reading import read_text
-from multivideo_bench.judging.cases import error_cases, grading_cases, with_verdicts
+from multivideo_bench.judging.cases import error_cases, grading_cases, takes_verdicts, with_verdicts
 from multivideo_bench.judging.hearing import hearing
 from multivideo_bench.judging.rubrics import RUBRIC, instructions
 from multivideo_bench.judging.summaries import agreements, error_counts
@@ -90,7 +90,7 @@ def _judge(
     benchmark, questions = rows.benchmark, rows.selected
     if brief.error_types and not benchmark.error_types:
         raise InputError(f"{benchmark.name} declares no error types; leave out --error-types.")
-    if not (brief.error_types or brief.read_choices) and all(row.kind == "choice" for row in questions):
+    if not (brief.error_types or brief.read_choices) and not takes_verdicts(questions):
         raise InputError("these rows have no open turn to judge; pass --read-choices or --error-types.")
     served = server.server({"temperature": 0})
     arguments = served.arguments if served else server.arguments()

@@ -13,7 +13,7 @@ def command(as_json: AsJson = False) -> None:
             "name": benchmark.name,
             "title": benchmark.title,
             "summary": benchmark.summary,
-            "source": benchmark.source.repo_id,
+            "source": benchmark.source.upstream,
             "frames": benchmark.frames.key,
             "rules": ["robust", *benchmark.rules],
             "licence": benchmark.licence.terms,

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from multivideo_bench.cli.export_flags import Benchmarks, Contents, list_files
-from multivideo_bench.cli.grading_flags import Grading
+from multivideo_bench.cli.grading_flags import GradingFlags
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson
 from multivideo_bench.cli.run_files import shards_in
@@ -31,7 +31,7 @@ def command(
         bool, Option("--i-hold-the-rights", help="Send rows and frames whose licence does not allow it.")
     ] = False,
     contents: Contents,
-    grading: Grading,
+    grading: GradingFlags,
     as_json: AsJson = False,
 ) -> None:
     """Send benchmarks with their card, a metric, or a run's score to the Hugging Face Hub.

@@ -1,21 +1,20 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from multivideo_bench.cli.grading_flags import Grading
+from multivideo_bench.cli.grading_flags import GradingFlags
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson, CacheDir, Overwrite, Rows
-from multivideo_bench.cli.run_files import RunArguments, files_in
-from multivideo_bench.cli.runs import graded_runs
-from multivideo_bench.files.writing import refuse_existing, write_text
-from multivideo_bench.reports.gaps import warn_of_gaps
+from multivideo_bench.cli.run_files import RunArguments, named_files
+from multivideo_bench.reports.interface import report
 
 
 def command(
     rows: Rows,
     runs: RunArguments,
-    grading: Grading,
+    grading: GradingFlags,
     out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
     cache_dir: CacheDir = None,
     overwrite: Overwrite = False,
@@ -25,13 +24,9 @@ def command(
 
     Example: multivideo-bench report demo predictions.jsonl --out report.html
     """
-    from multivideo_bench.reports.page.render import render_page
-
-    refuse_existing(out, overwrite, grading.inputs(rows, files_in(runs)))
-    graded = graded_runs(rows, grading, runs)
-    warn_of_gaps(graded)
-    write_text(out, render_page(graded, rows.selected, rows.location, cache_dir))
+    named = list(map(named_files, runs))
+    page = report(named, rows.scope, out, overwrite=overwrite, cache_dir=cache_dir, **asdict(grading))
     if as_json:
-        print_json({"out": str(out), "runs": [run.run.name for run in graded]})
+        print_json(asdict(page))
     else:
-        say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Open it in a browser.")
+        say(f"Wrote {out} ({Path(page).stat().st_size / 1e6:.1f} MB). Open it in a browser.")

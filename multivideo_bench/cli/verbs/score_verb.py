@@ -1,24 +1,24 @@
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from multivideo_bench.cli.grading_flags import Grading
+from multivideo_bench.cli.grading_flags import GradingFlags
 from multivideo_bench.cli.row_flags import Rows
 from multivideo_bench.cli.run_files import RunFiles, shards_in
 from multivideo_bench.cli.table_flags import Results
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.writing import refuse_existing, write_text
-from multivideo_bench.reports.gaps import warn_of_gaps
-from multivideo_bench.reports.score import details, summarise
+from multivideo_bench.reports.interface import score
 from multivideo_bench.reports.score_table import paper_score_table, score_table
 
 
 def command(
     rows: Rows,
     given: RunFiles,
-    grading: Grading,
+    grading: GradingFlags,
     results: Results,
     details_file: Annotated[
         Path | None,
@@ -30,15 +30,14 @@ def command(
     Example: multivideo-bench score demo predictions.jsonl
     """
     files = shards_in(given)
-    inputs = grading.inputs(rows, files)
+    inputs = grading.inputs(rows.scope, files)
     results.check(inputs)
     if details_file:
         refuse_existing(details_file, results.overwrite, inputs)
         if results.out and results.out.resolve() == details_file.resolve():
             raise InputError(f"{details_file}: is named by both --out and --details; give each its own file.")
-    graded = grading.grade(rows, files)
-    warn_of_gaps([graded])
-    report = summarise(graded)
+    report = score(files, rows.scope, **asdict(grading))
     if details_file:
-        write_text(details_file, "".join(json.dumps(row) + "\n" for row in details(graded)))
+        lines = ({name: value for name, value in row.items() if name != "response"} for row in report.details)
+        write_text(details_file, "".join(json.dumps(line) + "\n" for line in lines))
     results.show(report.to_dict(), [score_table(report)], paper_score_table(report, rows.benchmark))

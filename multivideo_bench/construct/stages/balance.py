@@ -30,7 +30,7 @@ def balance(rows: Sequence[Question], seed: int) -> Stage:
     if _is_even(rows):
         return Stage("balance", rows, findings=[f"the letters are even already ({before})"] if before else [])
     random, places = Random(f"{seed}/balance"), _movable_places(rows)
-    in_task, overall = _tallies(row for row in rows if row.choices and row.id not in places)
+    in_task, overall = _tallies(row for row in rows if row.is_single_choice and row.id not in places)
     moved = {}
     # Taking a task at a time lets the next one make up for its remainder.
     for row in sorted(shuffled(rows, random), key=lambda row: row.task or ""):
@@ -42,7 +42,7 @@ def balance(rows: Sequence[Question], seed: int) -> Stage:
             moved[row.id] = _moved(row, places[row.id], target, random)
     result = [moved.get(row.id, row) for row in rows]
     findings = [f"the letters were {before}, and are now {_letters(result)}"]
-    if fixed := sum(bool(row.choices) for row in rows) - len(moved):
+    if fixed := sum(row.is_single_choice for row in rows) - len(moved):
         findings.append(f"{fixed:,} rows keep their order, since a text refers to their options' places")
     return Stage("balance", result, findings=findings)
 
@@ -52,7 +52,7 @@ def _gold(row: Question) -> int:
 
 
 def _letters(rows: Iterable[Question]) -> str:
-    counts = Counter(row.answer for row in rows if row.choices)
+    counts = Counter(row.answer for row in rows if row.is_single_choice)
     return ", ".join(f"{letter} {count:,}" for letter, count in sorted(counts.items()))
 
 
@@ -68,7 +68,7 @@ def _tallies(rows: Iterable[Question]) -> tuple[_Tally, _Tally]:
 def _is_even(rows: Iterable[Question]) -> bool:
     return all(
         max(counts.values()) - min(counts[place] for place in range(options)) <= 1
-        for tally in _tallies(row for row in rows if row.choices)
+        for tally in _tallies(row for row in rows if row.is_single_choice)
         for (_, options), counts in tally.items()
     )
 
@@ -80,7 +80,7 @@ def _movable_places(rows: Sequence[Question]) -> dict[str, list[int]]:
         cited = False
         for row in reversed(turns):
             cited = cited or bool(_LETTER_IN_QUESTION.search(row.question))
-            if row.choices and not cited and not _lists_options(row):
+            if row.is_single_choice and not cited and not _lists_options(row):
                 free = _free_places(row.choices)
                 places |= {row.id: free} if _gold(row) in free else {}
     return places

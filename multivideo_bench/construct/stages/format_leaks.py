@@ -12,8 +12,9 @@ from multivideo_bench.reports.audit import audit
 from multivideo_bench.schema import Question
 
 _NAME = "format leaks"
-# Balancing mends the first, and no default prompt shows a file's name.
-_NOT_MENDED_BY_DROPPING = ("constant_letter", "file_name")
+# Balancing mends a favourite letter, the commonest answer may be a fact about the videos, and no default
+# prompt shows a file's name.
+_NOT_MENDED_BY_DROPPING = ("constant_letter", "constant_answer", "file_name")
 
 _Leak = Mapping[str, Any]
 

@@ -23,9 +23,9 @@ def flag_restated(rows: Sequence[Question]) -> Stage:
 
 
 def _restates(row: Question, parent: Question) -> bool:
-    if parent.kind == "boolean":
-        return False
-    answers = [parent.choices[parent.letters.index(parent.answer)]] if parent.choices else parent.references
+    if parent.answer_kind.alternatives(parent)[0] and not parent.choices:
+        return False  # a yes or a no is too common a word to tell
+    answers = parent.answer_kind.gold_texts(parent)
     return any(
         _says(row.question, answer) or (row.choices and all(_says(text, answer) for text in row.choices))
         for answer in answers

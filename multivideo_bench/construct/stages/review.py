@@ -154,14 +154,14 @@ def _fixed(row: Question, record: Record) -> Question:
     choices, answer = row.choices, edits.get("answer", row.answer)
     if "options" in edits:
         choices, _ = strip_letters([line.strip() for line in edits["options"].splitlines() if line.strip()])
-    if row.choices:
+    if row.is_single_choice:
         by_text = dict(zip(map(str.casefold, choices), LETTERS, strict=False))
         answer = (
             answer.upper()
             if len(answer) == 1 and answer.isalpha()
             else by_text.get(answer.casefold(), answer)
         )
-    elif row.kind == "boolean" and "answer" in edits and extract_truth(answer).value is None:
+    elif row.answer_kind.alternatives(row)[0] and "answer" in edits and extract_truth(answer).value is None:
         raise record.error(f'the "answer" {quoted(answer)} belongs to a yes-or-no question; write yes or no.')
     return replace(
         row,

@@ -55,7 +55,9 @@ def _question(question: Question, positions: Mapping[str, int]) -> dict[str, Any
         difficulty=question.difficulty,
         text=question.question,
         choices=question.choices,
-        gold=question.answer if question.choices else "; ".join(question.references),
+        labels=question.letters,
+        gold="; ".join(question.references),
+        right=_marked(question, question.answer),
         videos=[video.path for video in question.videos],
         dialogue=question.dialogue_id,
         turn=question.turn,
@@ -80,23 +82,32 @@ def _row(graded: GradedRun, position: int, unbroken: bool) -> dict[str, Any]:
     chosen, shown = grades[graded.rule], question.rotated(graded.rotation)
 
     def as_seen(answer: str | None) -> str | None:
-        return question.shifted_letter(answer, graded.rotation) if answer in question.letters else answer
+        return answer and question.shifted(answer, graded.rotation)
 
-    # Rules word a truth value or an open answer differently, so only letters are compared.
-    readings = {(grade.correct, question.choices and grade.answer) for grade in grades.values()}
+    # Rules word a truth value or an open answer differently, so only picks are compared.
+    readings = {(grade.credit, question.choices and grade.answer) for grade in grades.values()}
     return _present(
         outcome=chosen.outcome,
-        answer=as_seen(chosen.answer) if question.choices else None,
+        credit=not chosen.correct and chosen.credit and round(chosen.credit, 3),
+        chosen=_marked(question, as_seen(chosen.answer)),
         readings=[
             [rule, as_seen(grade.answer), grade.reason, grade.method] for rule, grade in grades.items()
         ],
         span=grades["robust"].span,
         disagree=len(readings) > 1,
         broken=not unbroken,
-        rotated=None if shown is question else {"choices": shown.choices, "gold": shown.answer},
+        rotated=None
+        if shown is question
+        else {"choices": shown.choices, "gold": shown.answer, "right": _marked(shown, shown.answer)},
         error=prediction and prediction.error and without_folders(prediction.error),
         finish=prediction and prediction.finish_reason != "stop" and prediction.finish_reason,
     )
+
+
+def _marked(question: Question, answer: str | None) -> tuple[str, ...]:
+    """The options to mark for an answer. One that names them all, as an order does, is shown as text."""
+    picked = question.answer_kind.picked(answer, question)
+    return picked if len(picked) < len(question.choices) else ()
 
 
 def _present(**fields: Any) -> dict[str, Any]:

@@ -7,6 +7,8 @@ const FINISHES = new Map([
 ]);
 const CONTEXT = 320;
 
+const outcomeName = (row) => (row.credit ? `credit ${row.credit}` : OUTCOME_NAMES.get(row.outcome));
+
 function questionCard(position, run) {
   const question = data.questions[position];
   const row = data.runs[run].rows[position];
@@ -22,7 +24,7 @@ function cardHeading(question, row) {
   const difficulty = "difficulty" in question && `difficulty ${question.difficulty}`;
   const lost = row.outcome === "correct" && row.broken;
   return html("header", {},
-    html("span", { class: `badge ${row.outcome}` }, OUTCOME_NAMES.get(row.outcome)),
+    html("span", { class: `badge ${row.outcome}` }, outcomeName(row)),
     html("b", {}, question.id),
     html("span", {}, [question.task, question.subtask, difficulty].filter(Boolean).join(" · ")),
     [lost && "lost to an ancestor", row.disagree && "rules disagree", ...(question.flags ?? [])]
@@ -48,17 +50,19 @@ function videoStrips(question) {
 }
 
 function options(question, row) {
-  const { choices, gold } = row.rotated ?? question;
-  if (!choices) return html("p", { class: "reference" }, html("small", {}, "Reference "), gold);
+  const { choices, gold, right = [] } = row.rotated ?? question;
+  const reference = !right.length && html("p", { class: "reference" }, html("small", {}, "Reference "), gold);
+  if (!choices) return reference;
   const items = choices.map((text, index) => {
-    const letter = String.fromCharCode(65 + index);
-    const roles = [letter === gold && "gold", letter === row.answer && "chosen"].filter(Boolean);
+    const letter = question.labels[index];
+    const roles = [right.includes(letter) && "gold", row.chosen?.includes(letter) && "chosen"].filter(Boolean);
     return html("li", { class: roles.join(" ") },
       html("b", {}, letter), html("span", {}, text), html("small", {}, roles.join(", ")),
     );
   });
   return html("div", {},
     html("ul", { class: "options" }, items),
+    reference,
     row.rotated && html("p", { class: "remark" }, "Options and letters are rotated, as the model saw them."),
   );
 }
@@ -106,7 +110,7 @@ function otherRuns(position, shown) {
     const row = rows[position];
     if (!row) return null;
     const button = html("button", { type: "button", "aria-pressed": run === shown },
-      html("i", { class: row.outcome }), `${name}: ${OUTCOME_NAMES.get(row.outcome)}`,
+      html("i", { class: row.outcome }), `${name}: ${outcomeName(row)}`,
     );
     button.addEventListener("click", () => button.closest(".question").replaceWith(questionCard(position, run)));
     return button;

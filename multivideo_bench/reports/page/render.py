@@ -26,7 +26,7 @@ _SCRIPTS = ("common.js", "questions.js", "dialogues.js")
 
 
 @dataclass(frozen=True)
-class _Card:
+class _Panel:
     name: str
     report: Report
 
@@ -40,14 +40,14 @@ def render_page(
     questions = [question for question in rows if question.id in scored]
     pictures = thumbnails(questions, location, [graded.run for graded in runs], cache_dir)
     names = [without_folders(run.run.name or f"run {number}") for number, run in enumerate(runs, 1)]
-    reports, lines = list(map(summarise, runs)), published(benchmark)
+    reports, lines = list(map(summarise, runs)), published(benchmark, location.split_name)
     style, script = _source("page.css"), "\n".join(map(_source, _SCRIPTS))
     return (
         _environment()
         .get_template("page.html")
         .render(
             benchmark=benchmark,
-            cards=list(map(_Card, names, reports)),
+            cards=list(map(_Panel, names, reports)),
             metric=headline(reports),
             standing=standing(runs, names, reports, lines),
             metrics=metric_chart(reports, lines),

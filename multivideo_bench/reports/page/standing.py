@@ -43,9 +43,9 @@ class Standing:
 
 
 def headline(reports: Sequence[Report]) -> str:
-    """`overall` where every run has one, else the first metric."""
-    scored = all(report.interval.get("overall") for report in reports)
-    return "overall" if scored else next(iter(reports[0].metrics))
+    """The runs' headline metric or, where runs on different rows have different ones, the first metric."""
+    names = {report.headline for report in reports}
+    return (names.pop() if len(names) == 1 else None) or next(iter(reports[0].metrics))
 
 
 def standing(
@@ -98,10 +98,10 @@ def _differences(line: Published, graded: GradedRun) -> Iterator[str]:
         yield f"Published on {line.n:,} rows; scored here on {len(graded.questions):,}"
     if line.kind == "human":
         return
-    if graded.correct() != graded.correct("official"):
+    if "official" in graded.grades and graded.credits() != graded.credits("official"):
         yield f"Published under the official rule, which grades some responses unlike the {graded.rule} rule"
     yield from _protocol_differences(line, graded)
-    if any(question.kind == "open" for question in graded.questions):
+    if any(question.answer_kind.needs_judge for question in graded.questions):
         ours, theirs = graded.run.judge, line.judge
         if not (ours and theirs and fold(ours) == fold(theirs)):
             yield f"Published judge: {theirs or 'not stated'}; here: {ours or 'none recorded'}"

@@ -1,36 +1,44 @@
-"""From the RUN... arguments of `compare` and `report` to graded runs with distinct names."""
+"""From the runs that `compare` and `report` are given to graded runs with distinct names."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from multivideo_bench.cli.grading_flags import Grading
-from multivideo_bench.cli.row_flags import Rows
-from multivideo_bench.cli.run_files import named_files
+from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.reports.graded import GradedRun, Repeats
-from multivideo_bench.results.run_reader import models_in, parts_in
+from multivideo_bench.reports.grading_options import Grading
+from multivideo_bench.results.given import read_given
+from multivideo_bench.results.run_reader import models_in
 
 
 @dataclass(frozen=True)
-class _Given:
+class Named:
     """A run with the name that was typed for it, if any, and the names to fall back on, best first."""
 
     graded: GradedRun
     typed: str | None
     names: tuple[str, ...]
+    files: Sequence[Path]
 
 
-def graded_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> list[GradedRun]:
-    """One run per argument, or per model of a file with several. Each `run.name` is distinct."""
-    given = list(_read(rows, grading, arguments))
+def named_runs(runs: Any, scope: Scope, grading: Grading) -> list[Named]:
+    """One for each run, or for each model of a file with several."""
+    return [
+        found for number, run in enumerate(_pairs(runs), 1) for found in _read(*run, number, scope, grading)
+    ]
+
+
+def distinct_runs(given: Sequence[Named]) -> list[GradedRun]:
     names = _distinct([item.names for item in given])
     return [_renamed(item.graded, name) for item, name in zip(given, names, strict=True)]
 
 
-def repeated_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> list[Repeats]:
-    """Like `graded_runs`, with runs gathered that were given one name or differ only in their seed."""
-    given = list(_read(rows, grading, arguments))
+def repeated_runs(given: Sequence[Named]) -> list[Repeats]:
+    """The runs, with those gathered that were given one name or differ only in their seed."""
     typed: dict[str, list[int]] = {}
     for position, item in enumerate(given):
         if item.typed:
@@ -39,16 +47,28 @@ def repeated_runs(rows: Rows, grading: Grading, arguments: Sequence[str]) -> lis
     if not typed and len(seeded) == 1:
         # With nothing else to compare them with, the seeds are what is being compared.
         seeded = [[position] for position in seeded[0]]
-    groups = sorted([*typed.values(), *seeded])
-    own = _distinct([item.names for item in given])
+    groups, own = sorted([*typed.values(), *seeded]), distinct_runs(given)
     names = _distinct([_group_names([given[position] for position in group]) for group in groups])
-    return [
-        Repeats(name, [_renamed(given[position].graded, own[position]) for position in group])
-        for name, group in zip(names, groups, strict=True)
-    ]
+    return [Repeats(name, [own[at] for at in group]) for name, group in zip(names, groups, strict=True)]
 
 
-def _by_seed(given: Sequence[_Given]) -> list[list[int]]:
+def _pairs(runs: Any) -> list[tuple[str | None, Any]]:
+    """Each run after its name, from a dict, a list of runs or of such pairs, or one file or table."""
+    if isinstance(runs, Mapping):
+        return [(str(name), run) for name, run in runs.items()]
+    if isinstance(runs, str) or hasattr(runs, "columns") or not isinstance(runs, Iterable):
+        return [(None, runs)]
+    return [run if _is_pair(run) else (None, run) for run in runs]
+
+
+def _is_pair(run: Any) -> bool:
+    """A name and a run, rather than two shards."""
+    if not isinstance(run, tuple) or len(run) != 2 or not isinstance(run[0], str | None):
+        return False
+    return not (isinstance(run[1], str | os.PathLike) and os.path.isfile(run[0] or ""))  # noqa: PTH113
+
+
+def _by_seed(given: Sequence[Named]) -> list[list[int]]:
     """The positions of the runs without a typed name, those together that differ in their seed alone."""
     groups: list[tuple[object, dict[str | None, int]]] = []
     for position, item in enumerate(given):
@@ -65,7 +85,7 @@ def _by_seed(given: Sequence[_Given]) -> list[list[int]]:
     return [list(seeds.values()) for _, seeds in groups]
 
 
-def _identity(item: _Given) -> object:
+def _identity(item: Named) -> object:
     """All that a header says but the seed. A name tells runs apart only where no model does."""
     run = item.graded.run
     # One function that is given two checkpoints is two models.
@@ -74,27 +94,26 @@ def _identity(item: _Given) -> object:
     return model, arguments, run.judge, item.graded.settings() | {"seed": ""}
 
 
-def _group_names(group: Sequence[_Given]) -> tuple[str, ...]:
+def _group_names(group: Sequence[Named]) -> tuple[str, ...]:
     """Repeats go by their name without its number, where that is all in which the names differ."""
     stems = {re.sub(r"(?i)[-_. =]*(?:(?<![a-z])s|seed)?[-_=]?\d{1,20}$", "", item.names[0]) for item in group}
     shared = len(group) > 1 and len(stems) == 1 and not group[0].typed
     return (*filter(None, stems), *group[0].names) if shared else group[0].names
 
 
-def _read(rows: Rows, grading: Grading, arguments: Sequence[str]) -> Iterator[_Given]:
-    for argument in arguments:
-        typed, files = named_files(argument)
-        parts = parts_in(files, rows.benchmark, rows.all)
-        models = [] if grading.model else models_in(parts)
-        if len(models) > 1:
-            for model in models:
-                name = f"{typed}: {model}" if typed else model
-                graded = replace(grading, model=model).grade(rows, files, parts)
-                yield _Given(graded, typed and name, (name, f"{model} ({files[0].stem})"))
-        else:
-            graded = grading.grade(rows, files, parts)
-            names = (graded.run.name or files[0].stem, files[0].stem, str(files[0]))
-            yield _Given(graded, typed, (typed,) if typed else names)
+def _read(typed: str | None, run: Any, number: int, scope: Scope, grading: Grading) -> Iterator[Named]:
+    given = read_given(run, scope, grading.from_)
+    stem = given.name or f"run {number}"
+    models = [] if grading.model else models_in(given.parts)
+    if len(models) > 1:
+        for model in models:
+            name = f"{typed}: {model}" if typed else model
+            graded = replace(grading, model=model).grade(scope, given)
+            yield Named(graded, typed and name, (name, f"{model} ({stem})"), given.files)
+    else:
+        graded = grading.grade(scope, given)
+        names = (graded.run.name or stem, stem, str(given.path or stem))
+        yield Named(graded, typed, (typed,) if typed else names, given.files)
 
 
 def _distinct(choices: Sequence[Sequence[str]]) -> list[str]:

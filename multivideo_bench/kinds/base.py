@@ -1,0 +1,122 @@
+"""What every kind of answer provides. `Kind` itself is the open kind; `Formal` has a fixed notation."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from multivideo_bench.errors import quoted
+from multivideo_bench.extraction import Found
+from multivideo_bench.records import Record, as_text
+
+if TYPE_CHECKING:
+    from multivideo_bench.schema import Question
+
+
+class Kind:
+    """A kind of answer. As it stands it is free text, which equals a reference or goes to a judge.
+
+    instruction: closes the plain prompt.
+    bare: a pattern for a response that is nothing but an answer.
+    judge_task: what a judge is asked where the rules read nothing: a verdict ("open"), or the letter.
+    needs_judge: the rules cannot decide most responses.
+    needs_times: the model must be told each frame's time.
+    """
+
+    name = "open"
+    instruction = "Answer in a few words."
+    bare = r"\w.*"
+    judge_task: Literal["open", "choice"] | None = "open"
+    needs_judge = True
+    needs_times = False
+
+    def stated(self, record: Record) -> tuple[Any, tuple[Any, ...]]:
+        """The gold answer and the further accepted ones, as a file has them."""
+        accepted = record.texts("accepted_answers")
+        answer = accepted[0] if accepted and not record.optional_text("answer") else record.text("answer")
+        return answer, accepted or (answer,)
+
+    def checked(self, question: "Question") -> tuple[str, tuple[str, ...]]:
+        """The row's `answer` and `accepted_answers` as they are stored. Raises if the row is unfit."""
+        if question.choices:
+            raise question.error(f'field "choices" must be empty on a question of kind "{self.name}".')
+        return question.answer, question.accepted_answers
+
+    def read(self, response: str, question: "Question", finish_reason: str | None) -> Found[str] | None:
+        """The answer that a response commits to. None has it compared as a text, or judged."""
+        return None
+
+    def credit(self, answer: str, question: "Question") -> float:
+        """What an answer that `read` gave earns, from 0 to 1."""
+        return float(answer in question.references)
+
+    def chance(self, question: "Question") -> float:
+        """The probability that a guess is right."""
+        return 0.0
+
+    def guesses(self, question: "Question") -> Mapping[float, float]:
+        """Each credit that a guess can earn, with its probability."""
+        right = self.chance(question)
+        return {1.0: right, 0.0: 1 - right}
+
+    def labels(self, question: "Question") -> tuple[str, ...]:
+        """What each option is called in a prompt and in an answer."""
+        return ()
+
+    def picked(self, answer: str | None, question: "Question") -> tuple[str, ...]:
+        """The labels that an answer names."""
+        return ()
+
+    def shifted(self, answer: str, question: "Question", shift: int) -> str:
+        """An answer once each option has moved `shift` labels on."""
+        return answer
+
+    def alternatives(self, question: "Question") -> tuple[tuple[str, ...], int | None]:
+        """If the answer is one of a few texts: those, and the position of the right one."""
+        return (), None
+
+    def gold_texts(self, question: "Question") -> tuple[str, ...]:
+        """The right answers in words."""
+        return question.references
+
+    def reference(self, question: "Question") -> str:
+        """The right answer as a model might give it."""
+        return question.references[0]
+
+
+class Formal(Kind):
+    """A kind whose answers have one notation, which `golds` gives and `form` describes."""
+
+    form = ""
+    judge_task: Literal["open", "choice"] | None = None
+    needs_judge = False
+
+    def golds(self, text: str, question: "Question") -> list[str]:
+        """The answers in a gold as it was typed, in our notation. Empty if it has another form."""
+        return []
+
+    def stated(self, record: Record) -> tuple[Any, tuple[Any, ...]]:
+        given, accepted = record.get("answer"), record.items("accepted_answers")
+        if given is None or not _typed(given):
+            given = accepted[0] if accepted else record.text("answer")
+        return given, (given, *accepted)
+
+    def checked(self, question: "Question") -> tuple[str, tuple[str, ...]]:
+        self.check_choices(question)
+        found: list[str] = []
+        for text in map(_typed, (question.answer, *question.accepted_answers)):
+            if not (golds := self.golds(text, question)):
+                raise question.error(
+                    f'the gold "answer" {quoted(text)} does not fit the kind "{self.name}"; give {self.form}.'
+                )
+            found += golds
+        return found[0], tuple(dict.fromkeys(found)) if len(found) > 1 else ()
+
+    def check_choices(self, question: "Question") -> None:
+        super().checked(question)
+
+
+def _typed(value: Any) -> str:
+    """A gold as text, with a list in square brackets."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_typed, value))}]"
+    return (as_text(value) or str(value)).strip()

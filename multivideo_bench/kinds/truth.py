@@ -1,0 +1,38 @@
+"""Yes or no."""
+
+from typing import TYPE_CHECKING
+
+from multivideo_bench.extraction import Found, extract_truth
+from multivideo_bench.kinds.base import Kind
+
+if TYPE_CHECKING:
+    from multivideo_bench.schema import Question
+
+
+class Boolean(Kind):
+    """Yes or no, or true or false. A row whose gold is neither is graded as an open one."""
+
+    name = "boolean"
+    instruction = "Answer yes or no."
+    bare = "yes|no|true|false"
+    needs_judge = False
+
+    def read(self, response: str, question: "Question", finish_reason: str | None) -> Found[str] | None:
+        if _gold(question) is None:
+            return None
+        truth = extract_truth(response)
+        return Found(None if truth.value is None else str(truth.value), truth.method, truth.span)
+
+    def credit(self, answer: str, question: "Question") -> float:
+        return float(answer == str(_gold(question)))
+
+    def chance(self, question: "Question") -> float:
+        return 0.5
+
+    def alternatives(self, question: "Question") -> tuple[tuple[str, ...], int | None]:
+        gold = _gold(question)
+        return ("yes", "no"), None if gold is None else int(not gold)
+
+
+def _gold(question: "Question") -> bool | None:
+    return extract_truth(question.references[0]).value
