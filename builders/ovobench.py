@@ -1,0 +1,216 @@
+"""OVO-Bench: questions that are asked at a moment of a video, with only its past in view.
+
+The prompt strings are its authors', with their spelling.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from math import ceil
+from pathlib import Path, PureWindowsPath
+
+from multivideo_bench.script import (
+    LETTERS,
+    Benchmark,
+    Entry,
+    FrameProtocol,
+    Licence,
+    Metric,
+    Prediction,
+    Prompt,
+    Question,
+    Reading,
+    Record,
+    ResultFormat,
+    Source,
+    Unit,
+    VideoRef,
+    bare_answer,
+    lettered,
+    quoted,
+    read_records,
+)
+
+MODES = {
+    "realtime": ("OCR", "ACR", "ATR", "STU", "FPD", "OJR"),
+    "backward": ("EPM", "ASI", "HLD"),
+    "forward": ("REC", "SSR", "CRR"),
+}
+NOTHING_ELSE = "\nDo not include any additional text or explanation in your response.\n"
+CHOICE = (
+    "\nQuestion: {}\nOptions:\n{}\n\n"
+    "Respond only with the letter corresponding to your chosen option (e.g., A, B, C). "
+)
+FORWARD = {
+    "REC": "\nYou're watching a video in which people may perform a certain type of action repetively. \n"
+    "The person performing this kind of action are referred to as 'they' in the following statement.\n"
+    "You're task is to count how many times have different people in the video perform this kind of action "
+    "in total.\nOne complete motion counts as one. \nNow, answer the following question: {}\n"
+    "Provide your answer as a single number (e.g., 0, 1, 2, 3…) indicating the total count.",
+    "SSR": "\nYou're watching a tutorial video which contain a sequential of steps. \n"
+    "The following is one step from the whole procedures: \n{}\n"
+    "Your task is to determine if the man or woman in the video is currently performing this step.\n"
+    "Answer only with “Yes” or “No”.",
+    "CRR": "\nYou're responsible of answering questions based on the video content. \n"
+    "The following question are relevant to the latest frames, i.e. the end of the video.\n{}\n"
+    "Decide whether existing visual content, especially latest frames, i.e. frames that near the end of the "
+    "video, provide enough information for answering the question.\nAnswer only with “Yes” or “No”.",
+}
+
+
+def read(path: Path) -> Iterator[Question]:
+    for row in read_records(path):
+        if (task := _task(row)) not in FORWARD:
+            yield _choice(row)
+            continue
+        for name, moment, question, answer in _moments(row):
+            yield Question(
+                id=name,
+                task=task,
+                kind="number" if task == "REC" else "boolean",
+                question=question,
+                answer=answer,
+                videos=_so_far(row, moment),
+                place=moment.place,
+            )
+
+
+def _task(row: Record) -> str:
+    return row.text("task").strip().upper()
+
+
+def _choice(row: Record) -> Question:
+    options, gold = row.texts("options"), row.integer("gt")
+    if gold is None or not 0 <= gold < min(len(options), len(LETTERS)):
+        raise row.error(f'"gt" is {gold}, which is not among the {len(options)} options; count them from 0.')
+    # The text in "answer" is mostly a paraphrase, and no fault unless it is another option.
+    named = [_bare(option) == _bare(row.optional_text("answer") or "") for option in options]
+    faults = {
+        "answer_text_differs": any(named) and not named[gold],
+        "letter_inside_option": any("(E) " in option for option in options),
+    }
+    return Question(
+        id=row.id("id"),
+        task=_task(row),
+        question=row.text("question"),
+        choices=options,
+        answer=LETTERS[gold],
+        videos=_so_far(row, row),
+        place=row.place,
+    ).flagged_where(faults)
+
+
+def _bare(text: str) -> str:
+    return text.strip().rstrip(".").casefold()
+
+
+def _so_far(row: Record, moment: Record) -> tuple[VideoRef]:
+    return (VideoRef(row.text("video"), start_s=0.0, end_s=float(ceil(moment.seconds("realtime")))),)
+
+
+def _moments(row: Record) -> Iterator[tuple[str, Record, str, str]]:
+    """The id, record, question and gold of each moment at which a forward row is asked."""
+    if not (moments := row.records("test_info")):
+        raise row.error('field "test_info" holds no moment to ask at; fill it in or remove the row.')
+    for position, moment in enumerate(moments):
+        if _task(row) == "REC":
+            question, answer = f"How many times did they {row.text('activity')}?", moment.text("count")
+        else:
+            question = moment.text("step") if _task(row) == "SSR" else row.text("question")
+            if (truth := moment.truth("type")) is None:
+                raise moment.error('field "type" is missing; write 1 for yes or 0 for no.')
+            answer = "Yes" if truth else "No"
+        yield f"{row.id('id')}_{position}", moment, question, answer
+
+
+def ask(question: Question) -> list[str]:
+    options = " ".join(f"{line};" for line in lettered(question.choices))
+    return [FORWARD.get(question.task or "", CHOICE).format(question.question, options) + NOTHING_ELSE]
+
+
+def official(response: str, question: Question) -> Reading:
+    """It looks for the gold in the response, and so credits one that holds several answers."""
+    gold = question.answer
+    if question.kind == "number":
+        digits = "".join(re.findall(r"\d", response))
+        return Reading(digits or None, digits == gold)
+    offered = (gold, *(question.letters or ("Yes", "No")))
+    said = next((answer for answer in offered if answer in response or response == answer[0]), None)
+    return Reading(said, said == gold)
+
+
+def read_results(files: Sequence[Record]) -> Iterator[Entry]:
+    for row in (row for file in files for mode in MODES for row in file.records(mode)):
+        if _task(row) in FORWARD:
+            asked: list[tuple[str, Record, str | None, str | None]] = list(_moments(row))
+        else:
+            asked = [(row.id("id"), row, row.optional_text("question"), row.optional_text("ground_truth"))]
+        for name, record, question, answer in asked:
+            yield Entry(
+                place=record.place,
+                id=name,
+                prediction=_prediction(record),
+                # The folders are those of the authors' disks.
+                videos=(PureWindowsPath(row.text("video")).name,) if row.get("video") else None,
+                question=question,
+                answer=answer,
+            )
+
+
+def _prediction(record: Record) -> Prediction:
+    """Their runners store a failed call as null, and some wrap each response in a list."""
+    if isinstance(record.get("response"), list):
+        texts = record.texts("response")
+    else:
+        texts = () if (text := record.optional_text("response")) is None else (text,)
+    if len(texts) > 1:
+        raise record.error(
+            f'field "response" holds several replies ({quoted(texts)}); keep the one to score.'
+        )
+    return Prediction(texts[0]) if texts else Prediction(None, error="the authors' runner stored no response")
+
+
+def _mode(name: str) -> Metric:
+    return Metric(name, covers=lambda row: row.group == name, average_over=lambda row: row.task)
+
+
+BENCHMARK = Benchmark(
+    title="OVO-Bench",
+    summary="Questions at a moment of a video, about its past, its present, or whether it is time to answer.",
+    source=Source(
+        annotations=("data/ovo_bench_new.json", "ovo_bench_new.json"),
+        annotations_url="https://raw.githubusercontent.com/JoeLeelyf/OVO-Bench/"
+        "c34093f9a072d93f9e1c6b923446dfba71f4528e",
+        repo_id="JoeLeelyf/OVO-Bench",
+        revision="fec29e3385747b5642d995370143ba92d2819bd2",
+        archive=tuple(f"src_videos.tar.parta{part}" for part in "abcde"),
+        video_folders=("data/src_videos", "src_videos"),
+    ),
+    read=read,
+    frames=FrameProtocol(64, "floor"),
+    prompt=Prompt(ask=ask, label=None, generation={"max_tokens": 128}),
+    rules={"official": official},
+    results=ResultFormat(tuple(MODES), read_results, mend_repeats=True),
+    tasks={task: mode for mode, tasks in MODES.items() for task in tasks},
+    metrics=(
+        Metric("overall", average_over=(lambda row: row.group, lambda row: row.task)),
+        *map(_mode, ("backward", "realtime", "forward")),
+    ),
+    unit=Unit("video", lambda question: question.videos[0].path if question.videos else question.id),
+    answer_format=bare_answer,
+    columns=("task", "realtime", "backward", "forward", "overall"),
+    licence=Licence(
+        id="cc-by-nc-sa-4.0",
+        terms="CC BY-NC-SA 4.0, and for the videos the terms of the datasets that they come from.",
+    ),
+    homepage="https://github.com/JoeLeelyf/OVO-Bench",
+    citation="""@inproceedings{ovobench,
+  title = {OVO-Bench},
+  author = {Yifei Li and Junbo Niu and Ziyang Miao and Chunjiang Ge and Yuanhang Zhou and Qihao He and
+    Xiaoyi Dong and Haodong Duan and Shuangrui Ding and Rui Qian and Pan Zhang and Yuhang Zang and
+    Yuhang Cao and Conghui He and Jiaqi Wang},
+  booktitle = {CVPR},
+  eprint = {2501.05510},
+  archivePrefix = {arXiv},
+  year = {2025}
+}""",
+)

@@ -1,0 +1,183 @@
+"""QVHighlights, moment retrieval: find where in a clip a sentence comes true.
+
+Its authors have no prompt and no rule for text. The prompt and the rule `lmms_eval` are those of TimeLens,
+as lmms-eval runs it.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from multivideo_bench.script import (
+    Benchmark,
+    Entry,
+    FrameProtocol,
+    Interval,
+    Licence,
+    LongSide,
+    Metric,
+    Prediction,
+    Prompt,
+    Question,
+    Reading,
+    Record,
+    ResultFormat,
+    Source,
+    Unit,
+    VideoRef,
+    extract_windows,
+    iou,
+    read_records,
+    windows,
+    windows_text,
+)
+
+PROMPT = (
+    "Please find the visual event described by the sentence '{}', determining its starting and ending times. "
+    "The format should be: 'The event happens in <start time> - <end time> seconds'."
+)
+THRESHOLDS = [step / 20 for step in range(10, 20)]
+MOST_WINDOWS = 10
+CLIP_S, GRID_S = 150, 2
+
+NUMBER = r"\d{1,18}(?:\.\d{1,18})?"
+CLOCK = r"\b\d{1,2}:\d\d(?::\d\d)?(?:\.\d{1,18})?\b"
+
+
+def read(path: Path) -> Iterator[Question]:
+    for record in read_records(path):
+        if not (golds := [json.dumps(window) for window in record.items("relevant_windows")]):
+            raise record.error(
+                'has no "relevant_windows"; for the test split, use highlight_test_with_gt.jsonl.'
+            )
+        yield Question(
+            id=record.id("qid"),
+            kind="interval",
+            question=record.text("query"),
+            answer=golds[0],
+            accepted_answers=tuple(golds),
+            videos=(VideoRef(f"{record.text('vid')}.mp4"),),
+            place=record.place,
+        )
+
+
+class OnTheGrid(Interval):
+    """A guess is any window of a whole clip that starts and ends where a gold window can."""
+
+    def guesses(self, question: Question) -> Mapping[float, float]:
+        return _guesses(",".join(question.references))
+
+
+@lru_cache(maxsize=2**14)
+def _guesses(references: str) -> dict[float, float]:
+    starts, ends = GRID_S * np.array(np.triu_indices(CLIP_S // GRID_S + 1, 1))
+    golds = np.array(windows(references), float)
+    overlaps = np.minimum(ends, golds[:, 1:]) - np.maximum(starts, golds[:, :1])
+    credits = (overlaps.clip(0) / (np.maximum(ends, golds[:, 1:]) - np.minimum(starts, golds[:, :1]))).max(
+        axis=0
+    )
+    # Each step of 0.05 is one credit, its mean. That keeps the mean IoU and every threshold exact.
+    steps = np.unique(np.floor(20 * credits + 1e-9), return_inverse=True)[1]
+    counts = np.bincount(steps)
+    means = (np.bincount(steps, credits) / counts).round(12)
+    return dict(zip(means.tolist(), (counts / len(credits)).tolist(), strict=True))
+
+
+def average_precision(response: str, answer: str, question: Question) -> float:
+    """The mean over the thresholds. Windows rank by their confidences if they have any, else as listed."""
+    found, rated = windows(answer)[:MOST_WINDOWS], (extract_windows(response).value or ())[:MOST_WINDOWS]
+    if [(at.start, at.end) for at in rated if at.confidence is not None] == found:
+        found = [(at.start, at.end) for at in sorted(rated, key=lambda at: -(at.confidence or 0))]
+    golds = windows(",".join(question.references))
+    overlaps = [[iou(window, gold) for gold in golds] for window in found]
+    return sum(_precisions(overlaps, least) / len(golds) for least in THRESHOLDS) / len(THRESHOLDS)
+
+
+def _precisions(overlaps: Sequence[Sequence[float]], least: float) -> float:
+    """The sum, over the hits, of the best precision at that rank or a later one."""
+    taken: set[int] = set()
+    at_hits = []
+    for rank, own in enumerate(overlaps, 1):
+        best, gold = max(((overlap, at) for at, overlap in enumerate(own) if at not in taken), default=(0, 0))
+        if best >= least:
+            taken.add(gold)
+            at_hits.append(len(taken) / rank)
+    return sum(accumulate(reversed(at_hits), max))
+
+
+def lmms_eval(response: str, question: Question) -> Reading:
+    """The first of four patterns that finds a pair of times decides, and only its first pair counts."""
+    text = response.lower()
+    clocks = [
+        sum((Decimal(part) * 60**place for place, part in enumerate(reversed(clock.split(":")))), Decimal(0))
+        for clock in re.findall(CLOCK, text)
+    ]
+    numbers = [
+        [Decimal(time) for pair in re.findall(rf"({NUMBER}){between}({NUMBER})", text) for time in pair]
+        for between in (r"\s*+-\s*+", r"\s++to\s++")
+    ]
+    for times in (clocks, *numbers, list(map(Decimal, re.findall(rf"\b{NUMBER}\b", text)))):
+        if len(times) > 1:
+            answer = windows_text([(times[0], times[1])])
+            return Reading(answer, question.answer_kind.credit(answer, question))
+    return Reading(None, False)
+
+
+def read_results(records: Sequence[Record]) -> Iterator[Entry]:
+    for record in records:
+        listed = record.items("pred_relevant_windows")
+        yield Entry(
+            place=record.place,
+            id=record.id("qid"),
+            prediction=Prediction(json.dumps(listed)),
+            videos=(record.text("vid"),) if record.get("vid") else None,
+            question=record.optional_text("query"),
+        )
+
+
+def _layouts(name: str) -> tuple[str, ...]:
+    return f"data/highlight_{name}.jsonl", f"highlight_{name}.jsonl"
+
+
+BENCHMARK = Benchmark(
+    title="QVHighlights",
+    summary="Moment retrieval: the stretches of a 150-second YouTube clip that a sentence describes.",
+    source=Source(
+        annotations=_layouts("val_release"),
+        split="validation",
+        other_splits={"train": _layouts("train_release"), "test": _layouts("test_with_gt")},
+        annotations_url="https://raw.githubusercontent.com/jayleicn/moment_detr/"
+        "b7e553ac3b0c898ee6b85e03ee507c064eab89ca",
+        archive="https://nlp.cs.unc.edu/data/jielei/qvh/qvhilights_videos.tar.gz",
+        video_folders=("videos",),
+    ),
+    read=read,
+    kinds=(OnTheGrid(),),
+    frames=FrameProtocol(75, "floor", LongSide(448)),
+    prompt=Prompt(ask=lambda row: [PROMPT.format(row.question)], label=None, generation={"temperature": 0}),
+    rules={"lmms_eval": lmms_eval},
+    results=ResultFormat(("qid", "pred_relevant_windows"), read_results),
+    metrics=(
+        Metric("r1_50", value=lambda credit: credit >= 0.5),
+        Metric("r1_70", value=lambda credit: credit >= 0.7),
+        Metric("miou"),
+        Metric("map", of_response=average_precision),
+    ),
+    # A file's name is a YouTube id, a start and an end.
+    unit=Unit("source video", lambda row: row.videos[0].path.rsplit("_", 2)[0] if row.videos else row.id),
+    licence=Licence(id="cc-by-nc-sa-4.0", terms="The rows are CC BY-NC-SA 4.0; the videos are YouTube's."),
+    homepage="https://github.com/jayleicn/moment_detr",
+    citation="""@misc{qvhighlights,
+  title = {QVHighlights},
+  author = {Jie Lei and Tamara L. Berg and Mohit Bansal},
+  eprint = {2107.09609},
+  archivePrefix = {arXiv},
+  year = {2021}
+}""",
+)
