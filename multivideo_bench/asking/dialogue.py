@@ -64,9 +64,9 @@ def unfinished(
     prompter: Prompter, groups: Iterable[list[Question]], answered: Mapping[str, str]
 ) -> Iterator[Rollout]:
     """A rollout for each group that has a turn left."""
-    for turns in groups:
-        if (rollout := Rollout(prompter, turns, answered)).left:
-            yield rollout
+    left = [turns for turns in groups if any(turn.id not in answered for turn in turns)]
+    prompter = prompter.expecting(turns[0] for turns in left)
+    return (Rollout(prompter, turns, answered) for turns in left)
 
 
 class Dialogue:

@@ -1,5 +1,6 @@
 """Quality control of any benchmark, with the survivors written as a folder that loads as `custom`."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +14,11 @@ from multivideo_bench.construct.stages.restated import flag_restated
 from multivideo_bench.construct.stages.review import apply_review
 from multivideo_bench.construct.survival import Stage, survival_table
 from multivideo_bench.dataset.loading import video_paths
+from multivideo_bench.dataset.probing import probe_videos
 from multivideo_bench.dataset.rowfile import read_rows
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.dataset.terms import TERMS_FILE, terms_text, with_terms
-from multivideo_bench.errors import InputError
+from multivideo_bench.errors import InputError, some
 from multivideo_bench.schema import Question
 
 
@@ -50,6 +52,10 @@ def check(
     if not keep_order:
         stages.append(balance(stages[-1].rows, seed))
     texts = planned_texts(out, stages, _terms(location))
+    if faults := probe_videos(stages[-1].rows, location).faults:
+        logging.getLogger(__name__).warning(
+            "some rows cannot be asked, because their videos give no frames: %s", some(faults.values(), 3)
+        )
     link_videos(out, {path: location.video(path) for path in video_paths(stages[-1].rows)}, copy=False)
     write_texts(out, texts)
     return stages

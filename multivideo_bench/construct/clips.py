@@ -19,8 +19,10 @@ from multivideo_bench.progress import progress
 from multivideo_bench.video.encode import write_clip
 from multivideo_bench.video.index import read_index
 from multivideo_bench.video.parallel import as_finished
+from multivideo_bench.video.planning import frames_in
 from multivideo_bench.video.protocol import FrameProtocol, LongSide
-from multivideo_bench.video.sampling import frames_between, sample
+from multivideo_bench.video.sampling import sample
+from multivideo_bench.video.stretch import Stretch
 
 SOURCES_FILE = "sources.jsonl"
 
@@ -85,7 +87,7 @@ def _length(folder: Path, of: tuple[Footage, tuple[Event, ...]]) -> tuple[int, f
                 f"{quoted(run[-1].text)} ends at {run[-1].end_s:g} s, but the video lasts "
                 f"{index.info.duration_s:g} s; give the times in seconds."
             )
-        longest = max(len(frames_between(index, event.start_s, event.end_s)) for event in run)
+        longest = max(len(frames_in(index.path, index.info, Stretch(at.start_s, at.end_s))) for at in run)
     except InputError as error:
         raise InputError(f'{video.place}: its "events" cannot be cut: {error}') from error
     return min(longest, _MOST_FRAMES), longest / index.info.fps
@@ -97,5 +99,5 @@ def _is_done(cut: _Cut) -> bool:
 
 def _cut(cut: _Cut) -> None:
     protocol, event = FrameProtocol(cut.frames, "round", _LONG_SIDE), cut.event
-    taken = sample(cut.source, protocol, np.asarray, start_s=event.start_s, end_s=event.end_s, threads=1)
+    taken = sample(cut.source, protocol, np.asarray, Stretch(event.start_s, event.end_s), threads=1)
     write_clip(cut.target, (taken.results[index] for index in taken.indices), cut.frames / cut.duration_s)

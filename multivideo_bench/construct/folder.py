@@ -17,6 +17,7 @@ from multivideo_bench.errors import InputError, some
 from multivideo_bench.files.paths import inside
 from multivideo_bench.files.writing import atomic, write_text
 from multivideo_bench.progress import progress
+from multivideo_bench.video.picture_folder import files_of
 
 REVIEW_FILE = "review.csv"
 SURVIVAL_FILE = "survival.json"
@@ -49,14 +50,16 @@ def write_texts(out: Path, texts: Mapping[str, str]) -> None:
 
 def link_videos(out: Path, sources: Mapping[str, Path], *, copy: bool) -> None:
     """Hard-link each source under its name. Where that fails, `copy` it, or else link it by its path."""
-    present = {name: source for name, source in sources.items() if source.is_file()}
+    present = {name: source for name, source in sources.items() if source.exists()}
     if absent := [str(source) for name, source in sources.items() if name not in present]:
         _logger.warning(
             "%d of the %d videos are not on disk, so %s lacks them (%s). Put them there, or give their "
             "folder with --video-dir, and run this again.",
             *(len(absent), len(sources), out, some(absent, 2)),
         )
-    targets = {inside(out, name): source for name, source in present.items()}
+    targets = {
+        inside(out, name): file for video in present.items() for name, file in files_of(*video).items()
+    }
     with progress("Linking", len(targets), "video") as bar:
         for target, source in targets.items():
             if not _hard_linked(source, target):

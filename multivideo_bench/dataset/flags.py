@@ -1,13 +1,15 @@
-"""Faults in rows that can still be asked. They are marked, never dropped."""
+"""Faults that concern single rows. Such rows are flagged, never dropped."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 
 from multivideo_bench.schema import Question
+from multivideo_bench.video.stretch import stretch_of
 
 # These depend on which videos a machine has, so no score may depend on them.
 UNREADABLE_VIDEO, EVIDENCE_PAST_END = "unreadable_video", "evidence_past_end"
-DISK_FLAGS = {UNREADABLE_VIDEO, EVIDENCE_PAST_END}
+NO_FRAME_IN_STRETCH = "no_frame_in_stretch"
+DISK_FLAGS = {UNREADABLE_VIDEO, EVIDENCE_PAST_END, NO_FRAME_IN_STRETCH}
 
 _VIDEO_NUMBER = re.compile(r"\bvideo\s?(\d{1,3})\b", re.IGNORECASE)
 
@@ -26,6 +28,7 @@ _CHECKS: dict[str, Callable[[Question], bool]] = {
     "empty_option": lambda question: not all(choice.strip() for choice in question.choices),
     "option_names_missing_video": _names_missing_video,
     "evidence_ends_before_start": lambda question: any(at.end_s < at.start_s for at in question.evidence),
+    "empty_stretch": lambda question: any(stretch_of(video).is_empty for video in question.videos),
 }
 
 

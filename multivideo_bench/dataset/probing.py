@@ -2,30 +2,65 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from multivideo_bench.dataset.flags import EVIDENCE_PAST_END, UNREADABLE_VIDEO
+from multivideo_bench.dataset.flags import EVIDENCE_PAST_END, NO_FRAME_IN_STRETCH, UNREADABLE_VIDEO
 from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.videos import distinct_videos
 from multivideo_bench.errors import InputError, some
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.video.planning import FramePlan, frames_in, plan_frames
 from multivideo_bench.video.probe import VideoInfo, probe_all
 from multivideo_bench.video.protocol import FrameProtocol
+from multivideo_bench.video.stretch import EmptyStretch, stretch_of
 
 # Annotations give whole seconds, so a true span may end in the video's last, partial one.
 _EVIDENCE_SLACK_S = 1.0
 _logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Probed:
+    """What the disk holds of some rows' videos. Each path is `readable`, `unreadable` or `missing`.
+
+    `empty` has, by their keys, the errors of the stretches that hold no frame.
+    """
+
+    readable: dict[str, VideoInfo] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    empty: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def faults(self) -> dict[str, str]:
+        return self.unreadable | self.empty
+
+
 def probe_videos(
     questions: Sequence[Question], location: Location, cache_dir: StrPath | None = None
-) -> dict[str, VideoInfo | InputError | None]:
-    """Each distinct video's facts, or why it cannot be read, or None if it is not on disk."""
+) -> Probed:
     files = {relative: location.video(relative) for relative in video_paths(questions)}
-    found = probe_all(filter(os.path.isfile, files.values()), cache_dir)
-    return {relative: found.get(file) for relative, file in files.items()}
+    found, probed = probe_all(filter(os.path.exists, files.values()), cache_dir), Probed()
+    for relative, file in files.items():
+        if (result := found.get(file)) is None:
+            probed.missing.append(relative)
+        elif isinstance(result, InputError):
+            probed.unreadable[relative] = str(result)
+        else:
+            probed.readable[relative] = result
+    for key, video in distinct_videos(questions).items():
+        stretch, file = stretch_of(video), files[video.path]
+        if stretch.is_empty:
+            probed.empty[key] = str(stretch.error(file))
+        elif video.is_stretch and video.path in probed.readable:
+            try:
+                frames_in(file, probed.readable[video.path], stretch)
+            except EmptyStretch as error:
+                probed.empty[key] = str(error)
+    return probed
 
 
 def with_video_facts(
@@ -35,34 +70,49 @@ def with_video_facts(
     cache_dir: StrPath | None = None,
 ) -> list[Question]:
     probed = probe_videos(questions, location, cache_dir)
-    if location.video_dir and not any(probed.values()):
+    if location.video_dir and not (probed.readable or probed.unreadable):
         _logger.warning(
-            "%s holds none of the videos, such as %s.", location.video_dir, next(iter(probed), "")
+            "%s holds none of the videos, such as %s.", location.video_dir, next(iter(probed.missing), "")
         )
-    unreadable = {path: str(result) for path, result in probed.items() if isinstance(result, InputError)}
-    if unreadable:
-        _logger.warning("videos that cannot be read have no timestamps: %s", some(unreadable.values(), 3))
-    refs = {path: _ref(path, info, protocol) for path, info in probed.items() if isinstance(info, VideoInfo)}
+    if probed.faults:
+        _logger.warning("videos that cannot be read have no timestamps: %s", some(probed.faults.values(), 3))
+    known = {
+        key: with_plan(
+            video, plan_frames(video.path, probed.readable[video.path], stretch_of(video), protocol)
+        )
+        for key, video in distinct_videos(questions).items()
+        if video.path in probed.readable and key not in probed.empty
+    }
     result = []
     for question in questions:
-        videos = tuple(refs.get(video.path, video) for video in question.videos)
+        videos = question.videos
         faults = {
-            UNREADABLE_VIDEO: any(video.path in unreadable for video in videos),
-            EVIDENCE_PAST_END: _evidence_past_end(question, videos),
+            UNREADABLE_VIDEO: any(video.path in probed.unreadable for video in videos),
+            NO_FRAME_IN_STRETCH: any(at.key in probed.empty and not stretch_of(at).is_empty for at in videos),
+            EVIDENCE_PAST_END: _evidence_past_end(question, probed.readable),
         }
+        videos = tuple(known.get(video.key, video) for video in videos)
         result.append(replace(question, videos=videos).flagged_where(faults))
     return result
 
 
-def _ref(path: str, info: VideoInfo, protocol: FrameProtocol) -> VideoRef:
-    indices = tuple(protocol.indices(info.num_frames))
-    times = tuple(info.timestamps_s(indices))
-    return VideoRef(path, info.num_frames, info.fps, info.duration_s, info.width, info.height, indices, times)
+def with_plan(video: VideoRef, plan: FramePlan) -> VideoRef:
+    return replace(
+        video,
+        num_frames=plan.num_frames,
+        fps=plan.fps,
+        duration_s=plan.duration_s,
+        width=plan.width,
+        height=plan.height,
+        frame_indices=plan.indices,
+        frame_timestamps_s=plan.timestamps_s,
+    )
 
 
-def _evidence_past_end(question: Question, videos: Sequence[VideoRef]) -> bool:
-    durations = [video.duration_s for video in videos if video.duration_s is not None]
-    if len(durations) < len(videos):
+def _evidence_past_end(question: Question, files: Mapping[str, VideoInfo]) -> bool:
+    """Evidence is timed by the file's clock, so it is held against the file's end and not the stretch's."""
+    durations = [files[video.path].duration_s for video in question.videos if video.path in files]
+    if len(durations) < len(question.videos):
         return False
     end_s = max(durations, default=0)
     return any(at.start_s > end_s or at.end_s >= end_s + _EVIDENCE_SLACK_S for at in question.evidence)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from multivideo_bench.files.jsonfile import check_format, read_records
 from multivideo_bench.files.writing import write_text
@@ -11,12 +12,18 @@ from multivideo_bench.schema import Question
 from multivideo_bench.scoring.options import strip_letters
 
 ROW_FILE = "questions.jsonl"
-_FORMAT = 1
+# Only rows with a stretch or a group id have format 2, since a reader of format 1 would ignore those.
+_FORMAT = 2
 
 
 def read_rows(path: Path) -> Iterator[Question]:
     for record in read_records(path):
         check_format(record, _FORMAT)
+        if record.get("start_s", "end_s") is not None:
+            raise record.error(
+                '"start_s" and "end_s" belong to a video, not to the row; put them in the video\'s object, '
+                'as in "videos": [{"path": "a.mp4", "start_s": 0, "end_s": 12}].'
+            )
         question = replace(Question.from_record(record, record.id("id")), question=record.text("question"))
         # Options typed as "A. red" would otherwise be lettered twice. Only a full, regular run counts.
         choices, irregular = strip_letters(question.choices)
@@ -27,7 +34,14 @@ def write_rows(path: Path, questions: Iterable[Question]) -> None:
     """Write what `read_rows` reads back as the same questions. Empty fields are left out."""
     lines = []
     for question in questions:
-        row = question.to_row() | {"benchmark": None, "videos": [{"path": at.path} for at in question.videos]}
-        filled = {name: value for name, value in row.items() if value not in (None, [])}
-        lines.append(json.dumps(filled | {"format": _FORMAT}, ensure_ascii=False) + "\n")
+        videos = [{"path": at.path, "start_s": at.start_s, "end_s": at.end_s} for at in question.videos]
+        row = question.to_row() | {"benchmark": None, "videos": list(map(_filled, videos))}
+        newer = question.group_id is not None or any(video.is_stretch for video in question.videos)
+        lines.append(
+            json.dumps(_filled(row) | {"format": _FORMAT if newer else 1}, ensure_ascii=False) + "\n"
+        )
     write_text(path, "".join(lines))
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value not in (None, [])}

@@ -1,13 +1,22 @@
-"""A row's video as the frame cache wants it."""
+"""The videos of some rows, and each as the frame cache identifies it."""
+
+from collections.abc import Iterable
 
 from multivideo_bench.dataset.sources import Location
+from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.identity import Video, remembered_sha256
 from multivideo_bench.video.stored import stamp
+from multivideo_bench.video.stretch import stretch_of
 
 
-def cached_video(location: Location, relative: str) -> Video:
-    """A published benchmark has one video at each path. Two of a user's sets may both have a `1.mp4`."""
-    path = location.video(relative)
+def distinct_videos(questions: Iterable[Question]) -> dict[str, VideoRef]:
+    """Each whole video or stretch by its key, in order of first use."""
+    return {video.key: video for question in questions for video in question.videos}
+
+
+def cached_video(location: Location, video: VideoRef) -> Video:
+    path = location.video(video.path)
+    # A published benchmark has one video at each path. Two of a user's sets may both have a `1.mp4`.
     own = None if location.benchmark.source.upstream else location.local_annotations()
     listing = remembered_sha256(own.absolute(), tuple(stamp(own)))[:16] if own else None
-    return Video(f"{location.benchmark.name}/{relative}", path, listing)
+    return Video(f"{location.benchmark.name}/{video.path}", path, listing, stretch_of(video))

@@ -65,12 +65,12 @@ def authors_rows(benchmark: Benchmark, split: str) -> int | None:
 
 
 def _counted(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, Any]:
-    videos = {video.path: video for question in questions for video in question.videos}
+    timed = {video.path for question in questions for video in question.videos if video.num_frames}
     return {
         "audit": audit(benchmark, questions),
         "baseline": baseline(benchmark, questions),
         "groups": {question.task: question.group for question in questions},
-        "timed_videos": sum(video.num_frames is not None for video in videos.values()),
+        "timed_videos": len(timed),
         "unit": benchmark.unit_for(questions).name,
         "accuracy_chance": chance([ACCURACY], questions)["accuracy"],
         "digest": digest(questions),

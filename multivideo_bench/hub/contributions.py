@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from multivideo_bench.dataset.loading import read_questions
+from multivideo_bench.dataset.loading import read_questions, video_paths
 from multivideo_bench.dataset.probing import with_video_facts
 from multivideo_bench.dataset.rowfile import ROW_FILE, read_rows, write_rows
 from multivideo_bench.dataset.sources import Location
@@ -19,6 +19,7 @@ from multivideo_bench.hub.request import Request
 from multivideo_bench.hub.shards import Shards, rows_with_frames, write_shards
 from multivideo_bench.schema import Question
 from multivideo_bench.video.cache import FrameCache
+from multivideo_bench.video.picture_folder import files_of
 from multivideo_bench.video.protocol import FrameProtocol
 
 _logger = logging.getLogger(__name__)
@@ -51,7 +52,8 @@ def data_part(location: Location, request: Request, repo: str | None, scratch: P
     # No other place has the videos of a benchmark that is not published.
     own_videos = not benchmark.source.upstream and not request.without_videos
     videos = _videos(questions, location) if own_videos else {}
-    files = {f"{benchmark.name}/files/{path}": file for path, file in videos.items()}
+    copies = (files_of(f"{benchmark.name}/files/{path}", video) for path, video in videos.items())
+    files = {name: file for copy in copies for name, file in copy.items()}
     row_file = bool(videos) and benchmark.read is read_rows
     if row_file:
         write_rows(folder / ROW_FILE, questions)
@@ -72,14 +74,15 @@ def _shards(
 
 def _videos(questions: Sequence[Question], location: Location) -> dict[str, Path]:
     """Only what was read as a video: a row's path could name any file in the data folder."""
-    wanted = {video.path: video.num_frames for question in questions for video in question.videos}
-    if missing := [path for path, frames in wanted.items() if frames is None]:
+    wanted = video_paths(questions)
+    read = {video.path for question in questions for video in question.videos if video.num_frames}
+    if missing := [path for path in wanted if path not in read]:
         _logger.warning(
             "%s: %d of its %d videos are missing or unreadable, so the repository will lack them (%s); "
             "pass --video-dir if they lie elsewhere.",
             *(location.benchmark.name, len(missing), len(wanted), some(missing)),
         )
-    return {PureWindowsPath(path).as_posix(): location.video(path) for path in wanted if wanted[path]}
+    return {PureWindowsPath(path).as_posix(): location.video(path) for path in wanted if path in read}
 
 
 def _part(

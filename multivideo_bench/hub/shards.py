@@ -14,15 +14,15 @@ from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
 from multivideo_bench.dataset.features import FEATURES
-from multivideo_bench.dataset.loading import video_paths
+from multivideo_bench.dataset.probing import with_plan
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.dataset.videos import cached_video
+from multivideo_bench.dataset.videos import cached_video, distinct_videos
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.reading import sha256_of
 from multivideo_bench.progress import progress
 from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.batch import fill_cache
-from multivideo_bench.video.cache import CachedFrames, FrameCache
+from multivideo_bench.video.cache import FrameCache
 from multivideo_bench.video.protocol import FrameProtocol
 
 SHARD_BYTES = 256 * 2**20
@@ -53,7 +53,7 @@ def rows_with_frames(
     workers: int | None,
 ) -> Iterator[_Row]:
     """Each row with its videos' JPEGs in one list. A dialogue has them on its first turn only."""
-    videos = {path: cached_video(location, path) for path in video_paths(questions)}
+    videos = {key: cached_video(location, video) for key, video in distinct_videos(questions).items()}
     if failures := fill_cache(cache, videos.values(), protocol, workers=workers).failures:
         raise InputError(
             f"{location.benchmark.name}: {len(failures):,} of {len(videos):,} videos give no frames; supply "
@@ -65,25 +65,11 @@ def rows_with_frames(
         pictures = []
         if (question.turn or 1) == 1 or question.dialogue_id is None:
             for video in question.videos:
-                frames = cache.get(videos[video.path], protocol)
-                facts[video.path] = _facts(video.path, frames)
+                frames = cache.get(videos[video.key], protocol)
+                facts[video.key] = with_plan(video, frames)  # the video itself may not be on this machine
                 pictures += [{"bytes": jpeg, "path": None} for jpeg in frames.jpegs]
-        known = replace(question, videos=tuple(facts[video.path] for video in question.videos))
+        known = replace(question, videos=tuple(facts[video.key] for video in question.videos))
         yield known.to_row() | {"frames": pictures}
-
-
-def _facts(path: str, frames: CachedFrames) -> VideoRef:
-    """The cache can hold the frames of a video that is not on this machine."""
-    return VideoRef(
-        path=path,
-        num_frames=frames.num_frames,
-        fps=frames.fps,
-        duration_s=frames.duration_s,
-        width=frames.width,
-        height=frames.height,
-        frame_indices=frames.indices,
-        frame_timestamps_s=frames.timestamps_s,
-    )
 
 
 def write_shards(name: str, rows: Iterable[_Row], count: int, with_frames: bool, folder: Path) -> Shards:

@@ -15,7 +15,7 @@ from multivideo_bench.prompts.history import earlier
 from multivideo_bench.prompts.prompter import Prompter
 from multivideo_bench.prompts.settings import Settings, one_of
 from multivideo_bench.records import Record
-from multivideo_bench.schema import Question, Row, VideoRef, as_questions
+from multivideo_bench.schema import Question, Row, as_questions
 from multivideo_bench.video.protocol import FrameProtocol
 
 
@@ -24,8 +24,9 @@ def messages(row: Row, history: Iterable[Any] = (), *, format: str = "openai", *
 
     For a dialogue's later turn, `history` holds the model's responses to all the earlier ones: as text,
     as (row, response) pairs, or as the chat so far. `options` are `data_dir`, `video_dir`, `cache_dir`,
-    `benchmark`, `descriptions` ({video path: text}) and the input settings: `show`, `layout`, `preset`,
-    `num_frames`, `long_side`, `size`, `rotate`, `oracle_history` and `seed`.
+    `benchmark`, `descriptions` ({video path, or a stretch's `path#t=start,end`: text}) and the input
+    settings: `show`, `layout`, `preset`, `num_frames`, `long_side`, `size`, `rotate`, `oracle_history` and
+    `seed`.
     """
     format = chat_format(format)
     prompter, [question] = prompter_for([row], format, **options)
@@ -38,8 +39,11 @@ def visual_tokens(row: Row, **options: Any) -> int | None:
     prompter, [question] = prompter_for([row], "openai", **options)
     if question.videos and (recorded := _recorded_videos(row)):
         videos = tuple(
-            VideoRef(
-                video.path, at.integer("num_frames"), width=at.integer("width"), height=at.integer("height")
+            replace(
+                video,
+                num_frames=at.integer("num_frames"),
+                width=at.integer("width"),
+                height=at.integer("height"),
             )
             for video, at in zip(question.videos, recorded, strict=True)
         )

@@ -14,7 +14,7 @@ class Picture:
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """Frames that a model takes as one video. Frame `i` of the source's `num_frames` is at `i / fps`."""
+    """Frames that a model takes as one video. Of a stretch's `num_frames`, frame `i` is at `i / fps`."""
 
     jpegs: tuple[bytes, ...]
     size: Size

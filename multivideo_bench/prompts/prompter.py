@@ -1,12 +1,11 @@
 """From questions to conversations, in the benchmark's words and under the user's settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from multivideo_bench.benchmark import Benchmark, Prompt
-from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.dataset.videos import cached_video
+from multivideo_bench.dataset.videos import cached_video, distinct_videos
 from multivideo_bench.errors import quoted
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.prompts.made_pictures import card, merged
@@ -15,6 +14,7 @@ from multivideo_bench.prompts.settings import Settings
 from multivideo_bench.records import as_id
 from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.cache import FrameCache
+from multivideo_bench.video.stretch import EmptyStretch, Stretch, stretch_of
 
 DESCRIBE = (
     "Describe this video in detail: the setting, the people and objects, any visible text, "
@@ -26,19 +26,35 @@ _MERGED_NOTE = "The {count} videos above play one after another, from Video 1, w
 
 @dataclass(frozen=True)
 class Prompter:
-    """`descriptions` holds a text for each video's path, for the setting that shows them instead."""
+    """Builds the conversation that asks a row.
+
+    `descriptions` holds a text for each video's key, for the setting that shows them instead of frames.
+    `stretches` lists by path those that will be asked for, so that one pass over a file decodes them all.
+    """
 
     location: Location
     settings: Settings
     cache_dir: StrPath | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)
+    stretches: Mapping[str, Sequence[Stretch]] = field(default_factory=dict)
 
     @property
     def benchmark(self) -> Benchmark:
         return self.location.benchmark
 
+    def expecting(self, questions: Iterable[Question]) -> "Prompter":
+        """This prompter, told which rows it is about to be asked for."""
+        stretches: dict[str, list[Stretch]] = {}
+        for question in questions:
+            for _, video in self.settings.videos(question):
+                stretches.setdefault(video.path, []).append(stretch_of(video))
+        return replace(self, stretches=stretches)
+
     def opening(self, question: Question) -> list[Part]:
         """What stands for the videos in the first message. A video that cannot be read raises InputError."""
+        for video in question.videos:
+            if (stretch := stretch_of(video)).is_empty:
+                raise question.error(str(stretch.error(video.path)))
         if self.settings.show == "no-video":
             return []
         if not question.videos:
@@ -67,13 +83,13 @@ class Prompter:
         return messages
 
     def describing(self, questions: Sequence[Question]) -> "tuple[Prompter, list[Question]]":
-        """One question for each distinct video, which asks for its description, and their prompter."""
+        """For each distinct video or stretch a question that asks to describe it, and their prompter."""
         prompt = replace(self.benchmark.prompt, ask=lambda _: [DESCRIBE], system=None, label=None)
         location = replace(self.location, benchmark=replace(self.benchmark, prompt=prompt))
         settings = replace(self.settings, show="all", preset="default", rotate=0, oracle_history=False)
         asked = [
-            Question(id=as_id(path), kind="open", question=DESCRIBE, answer="", videos=(VideoRef(path),))
-            for path in video_paths(questions)
+            Question(id=as_id(key), kind="open", question=DESCRIBE, answer="", videos=(video,))
+            for key, video in distinct_videos(questions).items()
         ]
         return Prompter(location, settings, self.cache_dir), asked
 
@@ -102,9 +118,9 @@ class Prompter:
         return [label.format(number=number, path=video.path)] if label else []
 
     def _told(self, question: Question, number: int, video: VideoRef) -> list[Part]:
-        text = self.descriptions.get(video.path, self.descriptions.get(as_id(video.path)))
+        text = self.descriptions.get(video.key, self.descriptions.get(as_id(video.key)))
         if not isinstance(text, str):
-            raise question.error(f"the video {quoted(video.path)} has no description; have it described.")
+            raise question.error(f"the video {quoted(video.key)} has no description; have it described.")
         return [*self._label(question, number, video), text]
 
     def _shown(self, question: Question, number: int, video: VideoRef) -> list[Part]:
@@ -119,12 +135,17 @@ class Prompter:
 
     def _clip(self, question: Question, number: int, video: VideoRef) -> Clip:
         protocol = self.settings.protocol(self.benchmark)
-        frames = FrameCache(self.cache_dir).get(cached_video(self.location, video.path), protocol)
+        siblings = self.stretches.get(video.path, ())
+        try:
+            frames = FrameCache(self.cache_dir).get(cached_video(self.location, video), protocol, siblings)
+        except EmptyStretch as error:
+            raise question.error(str(error)) from error
         kept = slice(None)
         if self.settings.show == "one-frame":
             place = self.settings.draw(question, f"frame {number}").randrange(len(frames.jpegs))
             kept = slice(place, place + 1)
-        return Clip(frames.jpegs[kept], frames.size, frames.indices[kept], frames.num_frames, frames.fps)
+        indices = tuple(index - frames.first_frame for index in frames.indices[kept])
+        return Clip(frames.jpegs[kept], frames.size, indices, frames.num_frames, frames.fps)
 
     def _frames(self, clip: Clip) -> list[Part]:
         # Video processors that pair frames refuse a single one.

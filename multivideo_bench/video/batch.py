@@ -10,6 +10,12 @@ from multivideo_bench.video.cache import CacheNotWritable, FrameCache, Video
 from multivideo_bench.video.cluster import on_cluster
 from multivideo_bench.video.parallel import as_finished, usable_cores
 from multivideo_bench.video.protocol import FrameProtocol
+from multivideo_bench.video.stretch import WHOLE, Stretch
+
+# One worker's task: a file or folder, and all the stretches wanted of it.
+_Job = tuple[Video, tuple[Stretch, ...]]
+# For each stretch: whether it had to be decoded, or why it failed.
+_Outcomes = dict[Stretch, bool | str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +35,27 @@ def fill_cache(
     workers: int | None = None,
     ray_address: str | None = None,
 ) -> Filled:
-    """Go on past bad videos. `workers` is how many videos are in hand at once: by default, one a core."""
+    """Go on past bad videos. `workers` is how many files are in hand at once: by default, one a core."""
     if workers is not None and workers < 1:
         raise InputError(f"workers is {workers}; give 1 or more.")
-    # The largest go first, so that no core is left with a long one at the end.
-    todo = sorted(dict.fromkeys(videos), key=_bytes, reverse=True)
+    todo = list(dict.fromkeys(videos))
     outcomes: dict[Video, bool | str] = {}
     with progress("Frames", len(todo), "video") as bar:
-        for video, outcome in _outcomes(cache, todo, protocol, workers, ray_address):
-            outcomes[video] = outcome
-            bar.update()
+        for (file, _), found in _outcomes(cache, _jobs(todo), protocol, workers, ray_address):
+            outcomes |= {replace(file, stretch=stretch): outcome for stretch, outcome in found.items()}
+            bar.update(len(found))
     failures = {video: outcome for video, outcome in outcomes.items() if isinstance(outcome, str)}
     decoded = sum(outcome is True for outcome in outcomes.values())
     in_order = dict(sorted(failures.items(), key=lambda failure: failure[0].name))
     return Filled(decoded, len(todo) - decoded - len(failures), in_order)
+
+
+def _jobs(videos: Iterable[Video]) -> list[_Job]:
+    """The largest files go first, so that no core is left with a long one at the end."""
+    stretches: dict[Video, list[Stretch]] = {}
+    for video in videos:
+        stretches.setdefault(replace(video, stretch=WHOLE), []).append(video.stretch)
+    return [(file, tuple(stretches[file])) for file in sorted(stretches, key=_bytes, reverse=True)]
 
 
 def _bytes(video: Video) -> int:
@@ -53,32 +66,38 @@ def _bytes(video: Video) -> int:
 
 
 def _outcomes(
-    cache: FrameCache, videos: list[Video], protocol: FrameProtocol, workers: int | None, address: str | None
-) -> Iterator[tuple[Video, bool | str]]:
+    cache: FrameCache, jobs: list[_Job], protocol: FrameProtocol, workers: int | None, address: str | None
+) -> Iterator[tuple[_Job, _Outcomes]]:
     if address:
-        return _outcomes_on_cluster(cache, videos, protocol, workers, address)
+        return _outcomes_on_cluster(cache, jobs, protocol, workers, address)
     workers = workers or usable_cores()
-    threads = max(1, workers // max(1, len(videos)))
-    return as_finished(partial(_fill_one, cache, protocol, threads), videos, workers)
+    threads = max(1, workers // max(1, len(jobs)))
+    return as_finished(partial(_fill_one, cache, protocol, threads), jobs, workers)
 
 
 def _outcomes_on_cluster(
-    cache: FrameCache, videos: list[Video], protocol: FrameProtocol, workers: int | None, address: str
-) -> Iterator[tuple[Video, bool | str]]:
-    absolute = {replace(video, path=video.path.absolute()): video for video in videos}
-    for video, outcome in on_cluster(address, partial(_fill_one, cache, protocol, 1), absolute, workers):
-        if isinstance(outcome, bool) and not cache.has_entry(video, protocol):
-            outcome = (
-                f"{video.path}: a worker stored its frames, yet they are not in {cache.folder} here; "
-                "use a cache folder that every node shares."
-            )
-        yield absolute[video], outcome
+    cache: FrameCache, jobs: list[_Job], protocol: FrameProtocol, workers: int | None, address: str
+) -> Iterator[tuple[_Job, _Outcomes]]:
+    absolute = {(replace(job[0], path=job[0].path.absolute()), job[1]): job for job in jobs}
+    for job, result in on_cluster(address, partial(_fill_one, cache, protocol, 1), absolute, workers):
+        file, stretches = job
+        found: _Outcomes = (
+            dict.fromkeys(stretches, f"{file.path}: {result}") if isinstance(result, str) else result
+        )
+        for stretch, outcome in found.items():
+            if isinstance(outcome, bool) and not cache.has_entry(replace(file, stretch=stretch), protocol):
+                found[stretch] = (
+                    f"{file.path}: a worker stored its frames, yet they are not in {cache.folder} here; "
+                    "use a cache folder that every node shares."
+                )
+        yield absolute[job], found
 
 
-def _fill_one(cache: FrameCache, protocol: FrameProtocol, threads: int, video: Video) -> bool | str:
+def _fill_one(cache: FrameCache, protocol: FrameProtocol, threads: int, job: _Job) -> _Outcomes:
+    file, stretches = job
     try:
-        return cache.fill(video, protocol, threads)
+        return cache.fill(file, protocol, stretches, threads)
     except CacheNotWritable:
         raise
     except InputError as error:
-        return str(error)
+        return dict.fromkeys(stretches, str(error))

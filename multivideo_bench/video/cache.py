@@ -1,10 +1,10 @@
-"""The JPEGs that models are shown, made once for each video's content and protocol."""
+"""The JPEGs that models are shown, made once for each video's content, stretch and protocol."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, fields
-from functools import cache, partial
+from dataclasses import asdict, dataclass, fields
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -16,25 +16,22 @@ from multivideo_bench.video import stored
 from multivideo_bench.video.container import damaged
 from multivideo_bench.video.identity import Video, content_of, was_seen
 from multivideo_bench.video.pictures import jpeg
+from multivideo_bench.video.planning import FramePlan
 from multivideo_bench.video.protocol import FrameProtocol, Size
-from multivideo_bench.video.sampling import sample
+from multivideo_bench.video.sampling import sample_stretches
+from multivideo_bench.video.stretch import WHOLE, Stretch
 
 __all__ = ["CacheNotWritable", "CacheSize", "CachedFrames", "FrameCache", "Video"]
 
+_unwritable: set[Path] = set()
 
-@dataclass(frozen=True, slots=True)
-class CachedFrames:
-    """One JPEG of `size` (width, height) for each index. The fields after `size` describe the source."""
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CachedFrames(FramePlan):
+    """A plan's frames: one JPEG of `size` (width, height) for each index."""
 
     jpegs: tuple[bytes, ...]
-    indices: tuple[int, ...]
-    timestamps_s: tuple[float, ...]
     size: Size
-    num_frames: int
-    fps: float
-    duration_s: float
-    width: int
-    height: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +41,11 @@ class CacheSize:
 
 
 class CacheNotWritable(InputError):
-    """Unlike a bad video, this ends a batch."""
+    """The cache folder cannot be written. Unlike a bad video, this ends a batch."""
 
 
 class FrameCache:
-    """Threads, processes and machines can share one, and it can be moved or made read-only."""
+    """A folder of frames. Threads, processes and machines can share it; it can be moved or read-only."""
 
     def __init__(self, cache_dir: StrPath | None = None) -> None:
         self.folder = stored.frames_folder(cache_dir)
@@ -56,20 +53,40 @@ class FrameCache:
     def peek(self, video: Video, protocol: FrameProtocol) -> CachedFrames | None:
         """The frames if they are cached. Never decodes, nor reads a video whose name is new."""
         content = content_of(self.folder, video) if was_seen(self.folder, video) else None
-        return _read(self._path("entry", content, protocol)) if content else None
+        return _read(self._path("entry", content, protocol, video.stretch)) if content else None
 
-    def get(self, video: Video, protocol: FrameProtocol) -> CachedFrames:
-        """The frames, decoded and stored if need be. A cache that cannot be written is only a warning."""
-        return self._fetch(video, protocol, None, must_store=False)[0]
+    def get(self, video: Video, protocol: FrameProtocol, siblings: Collection[Stretch] = ()) -> CachedFrames:
+        """The frames, decoded and stored if need be. A cache that cannot be written is only a warning.
 
-    def fill(self, video: Video, protocol: FrameProtocol, threads: int | None = None) -> bool:
-        """Make sure that the frames are stored, and say whether that took decoding."""
-        return self._fetch(video, protocol, threads, must_store=True)[1]
+        `siblings` are further stretches of the video that will be asked for: one pass decodes them all.
+        """
+        content = content_of(self.folder, video)
+        if content and (frames := _read(self._path("entry", content, protocol, video.stretch))):
+            return frames
+        stretches = [video.stretch, *(() if self.folder in _unwritable else siblings)]
+        found = self._make(video, content, protocol, stretches, None, must_store=False).get(video.stretch)
+        if isinstance(found, InputError):
+            raise found
+        return found or self.get(video, protocol)  # another thread or process stored it meanwhile
+
+    def fill(
+        self,
+        video: Video,
+        protocol: FrameProtocol,
+        stretches: Collection[Stretch],
+        threads: int | None = None,
+    ) -> dict[Stretch, bool | str]:
+        """Store these stretches of the video. Says of each whether it had to be decoded, or why it failed."""
+        content = content_of(self.folder, video)
+        lacking = self._lacking(content, protocol, stretches)
+        made = self._make(video, content, protocol, lacking, threads, must_store=True) if lacking else {}
+        failures = {stretch: str(error) for stretch, error in made.items() if isinstance(error, InputError)}
+        return {stretch: failures.get(stretch, stretch in made) for stretch in stretches}
 
     def has_entry(self, video: Video, protocol: FrameProtocol) -> bool:
         """Whether the entry's file is there, without reading it."""
         content = content_of(self.folder, video)
-        return content is not None and self._path("entry", content, protocol).is_file()
+        return content is not None and self._path("entry", content, protocol, video.stretch).is_file()
 
     def size(self) -> CacheSize:
         entries = total = 0
@@ -94,41 +111,61 @@ class FrameCache:
                 group.rmdir()
         return size
 
-    def _path(self, kind: stored.RecordType, content: str, protocol: FrameProtocol) -> Path:
-        return stored.location(self.folder, kind, content[:2], f"{content}-{protocol.key}")
+    def _path(
+        self, kind: stored.RecordType, content: str, protocol: FrameProtocol, stretch: Stretch = WHOLE
+    ) -> Path:
+        return stored.location(self.folder, kind, content[:2], f"{content}-{protocol.key}{stretch.suffix}")
 
-    def _fetch(
-        self, video: Video, protocol: FrameProtocol, threads: int | None, *, must_store: bool
-    ) -> tuple[CachedFrames, bool]:
-        content = content_of(self.folder, video)
-        if content and (frames := _read(self._path("entry", content, protocol))):
-            return frames, False
-        if not content or not video.path.is_file():
-            raise InputError(
-                f"{video.path}: no such video file, and {self.folder} lacks its frames under {protocol.key}; "
-                "download the video, or give the folder that holds it."
-            )
-        entry = self._path("entry", content, protocol)
+    def _lacking(
+        self, content: str | None, protocol: FrameProtocol, stretches: Collection[Stretch]
+    ) -> list[Stretch]:
+        return [
+            stretch
+            for stretch in dict.fromkeys(stretches)
+            if not (content and _read(self._path("entry", content, protocol, stretch)))
+        ]
+
+    def _make(
+        self,
+        video: Video,
+        content: str | None,
+        protocol: FrameProtocol,
+        stretches: Collection[Stretch],
+        threads: int | None,
+        *,
+        must_store: bool,
+    ) -> dict[Stretch, CachedFrames | InputError]:
+        """Decode and store those of the stretches that are still lacking once the video's lock is held."""
+        if not content or not video.path.exists():
+            return {stretch: self._absent(video.path, protocol, stretch) for stretch in stretches}
         with _locked(self._path("lock", content, protocol)):
-            if frames := _read(entry):
-                return frames, False
-            frames = _decode(video.path, protocol, threads)
+            made = _decode(video.path, protocol, self._lacking(content, protocol, stretches), threads)
             if content_of(self.folder, video) != content:
-                raise damaged(video.path, "the file changed while it was being read")
+                return dict.fromkeys(made, damaged(video.path, "the file changed while it was being read"))
             try:
-                _write(entry, frames)
+                for stretch, frames in made.items():
+                    if isinstance(frames, CachedFrames):
+                        _write(self._path("entry", content, protocol, stretch), frames)
             except InputError as error:
                 if must_store:
                     raise CacheNotWritable(str(error)) from error
-                _warn_not_stored(self.folder)
-        return frames, True
+                _note_unwritable(self.folder)
+        return made
+
+    def _absent(self, path: Path, protocol: FrameProtocol, stretch: Stretch) -> InputError:
+        frames = "frames" if stretch == WHOLE else f"frames {stretch.describe()}"
+        return InputError(
+            f"{path}: no such video file, and {self.folder} lacks its {frames} under {protocol.key}; "
+            "download the video, or give the folder that holds it."
+        )
 
 
-@cache
-def _warn_not_stored(folder: Path) -> None:
-    logging.getLogger(__name__).warning(
-        "%s: cannot be written, so videos that it lacks are decoded each time they are needed.", folder
-    )
+def _note_unwritable(folder: Path) -> None:
+    if folder not in _unwritable:
+        _unwritable.add(folder)
+        logging.getLogger(__name__).warning(
+            "%s: cannot be written, so videos that it lacks are decoded each time they are needed.", folder
+        )
 
 
 @contextmanager
@@ -144,24 +181,35 @@ def _locked(path: Path) -> Iterator[None]:
                 path.unlink()
 
 
-def _decode(path: Path, protocol: FrameProtocol, threads: int | None) -> CachedFrames:
-    taken = sample(path, protocol, partial(jpeg, quality=protocol.jpeg_quality), threads=threads)
-    info = taken.info
-    return CachedFrames(
-        jpegs=tuple(taken.results[number] for number in taken.indices),
-        indices=tuple(taken.indices),
-        timestamps_s=tuple(info.timestamps_s(taken.indices)),
-        size=protocol.output_size(info.width, info.height),
-        num_frames=info.num_frames,
-        fps=info.fps,
-        duration_s=info.duration_s,
-        width=info.width,
-        height=info.height,
-    )
+def _decode(
+    path: Path, protocol: FrameProtocol, stretches: Collection[Stretch], threads: int | None
+) -> dict[Stretch, CachedFrames | InputError]:
+    if not stretches:
+        return {}
+    encode = partial(jpeg, quality=protocol.jpeg_quality)
+    try:
+        plans, jpegs = sample_stretches(path, protocol, encode, stretches, threads)
+    except InputError as error:
+        if len(stretches) == 1:
+            return dict.fromkeys(stretches, error)
+        # Damage may lie in only some stretches, and a row's fate must not depend on the other rows selected.
+        return {stretch: _decode(path, protocol, [stretch], threads)[stretch] for stretch in stretches}
+    return {
+        stretch: plan
+        if isinstance(plan, InputError)
+        else CachedFrames(
+            **asdict(plan),
+            jpegs=tuple(jpegs[number] for number in plan.indices),
+            size=protocol.output_size(plan.width, plan.height),
+        )
+        for stretch, plan in plans.items()
+    }
 
 
 def _write(entry: Path, frames: CachedFrames) -> None:
     header = {part.name: getattr(frames, part.name) for part in fields(frames) if part.name != "jpegs"}
+    if not frames.first_frame:  # every release reads a whole video's entry, and some know no such field
+        del header["first_frame"]
     header |= {"key": entry.stem, "lengths": [len(data) for data in frames.jpegs]}
     stored.write(entry, header, b"".join(frames.jpegs))
 
@@ -173,4 +221,4 @@ def _read(entry: Path) -> CachedFrames | None:
     header, payload = record
     spans = pairwise(accumulate(header.pop("lengths"), initial=0))
     header |= {name: tuple(header[name]) for name in ("indices", "timestamps_s", "size")}
-    return CachedFrames(tuple(bytes(payload[start:end]) for start, end in spans), **header)
+    return CachedFrames(jpegs=tuple(bytes(payload[start:end]) for start, end in spans), **header)

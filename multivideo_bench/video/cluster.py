@@ -8,34 +8,35 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from itertools import islice
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from multivideo_bench.errors import InputError, import_extra, quoted
-from multivideo_bench.video.identity import Video
 from multivideo_bench.video.parallel import Result
+
+_Item = TypeVar("_Item")
 
 # Enough to keep a large cluster busy; `ray.wait` takes time in proportion to it.
 _MOST_IN_FLIGHT = 1024
 
 
 def on_cluster(
-    address: str, work: Callable[[Video], Result], videos: Iterable[Video], at_once: int | None
-) -> Iterator[tuple[Video, Result | str]]:
-    """Each video with its result, or with why Ray gave up on it. Ray retries the task of a lost worker."""
+    address: str, work: Callable[[_Item], Result], items: Iterable[_Item], at_once: int | None
+) -> Iterator[tuple[_Item, Result | str]]:
+    """Each item with its result, or with why Ray gave up on it. Ray retries the task of a lost worker."""
     with _connected(address) as ray:
-        task, waiting = ray.remote(num_cpus=1)(_call), iter(videos)
-        running: dict[Any, Video] = {}
+        task, waiting = ray.remote(num_cpus=1)(_call), iter(items)
+        running: dict[Any, _Item] = {}
         while True:
             room = (at_once or _MOST_IN_FLIGHT) - len(running)
-            running |= {task.remote(work, video): video for video in islice(waiting, room)}
+            running |= {task.remote(work, item): item for item in islice(waiting, room)}
             if not running:
                 return
             [finished], _ = ray.wait(list(running))
-            video = running.pop(finished)
+            item = running.pop(finished)
             try:
-                yield video, ray.get(finished)
+                yield item, ray.get(finished)
             except ray.exceptions.RayError as error:
-                yield video, f"{video.path}: failed on the cluster ({str(error).strip().splitlines()[-1]})"
+                yield item, f"failed on the cluster ({str(error).strip().splitlines()[-1]})"
 
 
 @contextmanager
@@ -58,5 +59,5 @@ def _connected(address: str) -> Iterator[ModuleType]:
             ray.shutdown()
 
 
-def _call(work: Callable[[Video], Result], video: Video) -> Result:
-    return work(video)
+def _call(work: Callable[[_Item], Result], item: _Item) -> Result:
+    return work(item)

@@ -23,6 +23,10 @@ def damaged(path: Path, cause: str) -> InputError:
     return InputError(f"{path}: {cause}; download or copy the video again.")
 
 
+def unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read ({error.strerror}); check its permissions.")
+
+
 def not_found(path: Path) -> InputError:
     return InputError(f"{path}: no such video file; check the path, or download the video.")
 
@@ -44,7 +48,7 @@ def video_stream(path: Path, *, trial_decode: bool = True) -> Iterator[av.VideoS
         with av.open(str(path.absolute()), options=options, **_ANY_TAGS) as container:
             yield _chosen(path, container)
     except PermissionError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check its permissions.") from error
+        raise unreadable(path, error) from error
     except (av.FFmpegError, OSError) as error:
         raise damaged(path, f"is cut short, damaged or not a video ({error.strerror})") from error
 

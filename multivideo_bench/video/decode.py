@@ -124,11 +124,13 @@ def _checked(run: PacketRun, frames: Iterator[av.VideoFrame]) -> Iterator[Number
 def decode_in_order(index: FrameIndex, wanted: Sequence[int]) -> Iterator[Numbered]:
     """The wanted frames, by counting every frame from the first."""
     chosen, total, count = set(wanted), index.info.num_frames, 0
+    # A frame that the decoder drops gives each later one an earlier time, and only the total reveals that.
+    may_stop = index.by_decoding or wanted[-1] == 0
     with video_stream(index.path) as stream:
         for count, frame in enumerate(decoded(stream, packets(stream)), 1):
             if count - 1 in chosen:
                 yield count - 1, frame
-            if wanted[-1] < count < total:
+            if may_stop and wanted[-1] < count < total:
                 return
     if count != total:
         raise IndexMismatch

@@ -17,8 +17,10 @@ from multivideo_bench.files.paths import StrPath
 from multivideo_bench.files.writing import atomic
 from multivideo_bench.video.decode import IndexMismatch, decode_in_order, decode_runs, plan
 from multivideo_bench.video.pictures import picture
+from multivideo_bench.video.planning import frames_in
 from multivideo_bench.video.protocol import FrameProtocol, Size
-from multivideo_bench.video.sampling import frames_between, indexes
+from multivideo_bench.video.sampling import indexes
+from multivideo_bench.video.stretch import Stretch
 
 Pixels = NDArray[np.uint8]
 
@@ -47,7 +49,7 @@ def read_frames(
     resize = FrameProtocol(1).overridden(long_side=long_side, size=size).resize
     done = 0
     for index in indexes(Path(path).expanduser()):
-        span = frames_between(index, start_s, end_s)[done:]
+        span = frames_in(index.path, index.info, Stretch.of(start_s, end_s))[done:]
         if not span:
             return
         times, full = index.info.timestamps_s(span), (index.info.width, index.info.height)

@@ -1,35 +1,41 @@
-"""Which content a video has, without reading it each time, and even where the file is absent."""
+"""Identifying a video by a digest of its content, which is remembered and so outlives the file."""
 
+import hashlib
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
 from multivideo_bench.errors import InputError, quoted, some
 from multivideo_bench.files.reading import sha256_of
 from multivideo_bench.video import stored
+from multivideo_bench.video.container import unreadable
+from multivideo_bench.video.picture_folder import pictures_in
+from multivideo_bench.video.stretch import WHOLE, Stretch
 
 
 @dataclass(frozen=True, slots=True)
 class Video:
-    """`path` is where the file would be. `name`, "<collection>/<relative path>", finds it when it is absent.
+    """A stretch of the file or folder at `path`, which may be absent.
 
+    `name`, "<collection>/<relative path>", finds an absent one in the cache.
     Where collections share a name, `listing` tells them apart: the digest of the file that lists the video.
     """
 
     name: str
     path: Path
     listing: str | None = None
+    stretch: Stretch = field(default=WHOLE, repr=False)
 
 
 def content_of(folder: Path, video: Video) -> str | None:
-    """The SHA-256 of the video, or None if it is absent and the cache has never seen it."""
+    """The SHA-256 of the whole video, or None if it is absent and the cache has never seen it."""
     path = video.path.absolute()
     record = _record(folder, video)
     known = (stored.read(record) or ({},))[0]
     try:
-        if not path.is_file():
+        if not (path.is_file() or path.is_dir()):
             return known.get("sha256") or _seen_elsewhere(record.parent, video)
         if known.get("stamp") == stored.stamp(path):
             fields = dict(known)
@@ -38,7 +44,7 @@ def content_of(folder: Path, video: Video) -> str | None:
             fields = {"name": video.name, "path": str(path), "stamp": stamp, "listings": []}
             fields["sha256"] = remembered_sha256(path, tuple(stamp))
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check its permissions.") from error
+        raise unreadable(Path(error.filename or path), error) from error
     if video.listing and video.listing not in fields["listings"]:
         fields["listings"] = [*fields["listings"], video.listing]
     if fields != known:
@@ -55,7 +61,10 @@ def was_seen(folder: Path, video: Video) -> bool:
 @lru_cache(maxsize=2**16)
 def remembered_sha256(path: Path, stamp: tuple[int, ...]) -> str:
     """Remembered by `stamp` in this process too, for when the cache cannot be written."""
-    return sha256_of(path)
+    if not path.is_dir():
+        return sha256_of(path)
+    digests = (sha256_of(picture) if picture.is_file() else "-" for picture in pictures_in(path))
+    return hashlib.sha256(" ".join(["pictures", *digests]).encode()).hexdigest()
 
 
 def _record(folder: Path, video: Video) -> Path:

@@ -1,6 +1,7 @@
 """Counting and timing a video's frames from its packets, since headers lie and decoding is slow."""
 
 import logging
+import os
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from PIL.Image import Transpose
 
 from multivideo_bench.video.container import check_size, damaged, decoded, packets, video_stream
 from multivideo_bench.video.info import Integers, VideoInfo, pack_ticks
+from multivideo_bench.video.picture_folder import read_folder
 from multivideo_bench.video.pictures import turned_size, upright_turn
 from multivideo_bench.video.truncation import missing_bytes
 
@@ -42,12 +44,18 @@ class Layout:
 
 @dataclass(frozen=True, slots=True)
 class FrameIndex:
-    """`layout` is None where packets do not say which frame they hold, so that every one must be decoded."""
+    """A video's facts, and how to reach its frames.
+
+    `layout` is None where packets do not say which frame they hold, so that every one must be decoded.
+    `by_decoding` says that a decode counted the frames. `pictures` are the frames of a folder.
+    """
 
     path: Path
     info: VideoInfo
-    turn: Transpose | None
-    layout: Layout | None
+    turn: Transpose | None = None
+    layout: Layout | None = None
+    by_decoding: bool = False
+    pictures: tuple[Path, ...] = ()
 
 
 class _Table:
@@ -76,6 +84,9 @@ class _Table:
 
 def read_index(path: Path, *, by_decoding: bool = False) -> FrameIndex:
     """Decodes only the first frame, unless `by_decoding` or the packets cannot be trusted."""
+    if os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises on a path that cannot be searched
+        info, pictures = read_folder(path)
+        return FrameIndex(path, info, pictures=pictures)
     with video_stream(path) as stream:
         if missing := missing_bytes(path, stream.container.format.name):
             raise damaged(path, f"the file is cut short by {missing:,} bytes or more")
@@ -96,7 +107,7 @@ def read_index(path: Path, *, by_decoding: bool = False) -> FrameIndex:
             raise damaged(path, "the file is cut short")
         turn = upright_turn(first)
         size = turned_size((first.width, first.height), turn)
-        return FrameIndex(path, _info(stream, pts, table.last_duration, size), turn, layout)
+        return FrameIndex(path, _info(stream, pts, table.last_duration, size), turn, layout, by_decoding)
 
 
 def _lists_more(stream: av.VideoStream, path: Path) -> bool:

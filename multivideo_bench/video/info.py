@@ -1,6 +1,7 @@
 """What is known of a video without looking at its pictures."""
 
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -25,9 +26,19 @@ class VideoInfo:
 
     def timestamps_s(self, indices: Iterable[int]) -> list[float]:
         """When these frames are shown, counted from the first frame."""
-        ticks = np.frombuffer(zlib.decompress(self.packed_ticks), "<i8").cumsum()
-        numerator, denominator = self.time_base
-        return [int(ticks[index]) * numerator / denominator for index in indices]
+        ticks = self._ticks()
+        return [self._seconds(ticks[index]) for index in indices]
+
+    def frames_before(self, time_s: float) -> int:
+        """How many frames have a timestamp below `time_s`."""
+        return bisect_left(self._ticks(), time_s, key=self._seconds)
+
+    def _ticks(self) -> Integers:
+        return np.frombuffer(zlib.decompress(self.packed_ticks), "<i8").cumsum()
+
+    def _seconds(self, tick: np.int64) -> float:
+        # One division of whole numbers, so that the fourth frame at 10 a second is at exactly 0.3.
+        return int(tick) * self.time_base[0] / self.time_base[1]
 
 
 def pack_ticks(ticks: Integers) -> bytes:

@@ -49,10 +49,17 @@ def turned_size(size: Size, turn: Transpose | None) -> Size:
 
 def picture(frame: av.VideoFrame, turn: Transpose | None, full: Size, resize: Resize | None) -> Image.Image:
     """`full` is the video's upright size, which holds for every frame, even if the stream's size changes."""
+    if isinstance(resize, Thumbnail):
+        return resized(_rgb(frame, turn, full), full, resize)
+    return _rgb(frame, turn, resize.apply(*full) if resize else full)
+
+
+def resized(image: Image.Image, full: Size, resize: Resize | None) -> Image.Image:
+    """The picture at the size that `resize` gives a video of size `full`, scaled by Pillow."""
     size = resize.apply(*full) if resize else full
     if isinstance(resize, Thumbnail):
-        return _rgb(frame, turn, full).resize(size, Image.Resampling.LANCZOS, reducing_gap=2.0)
-    return _rgb(frame, turn, size)
+        return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2.0)
+    return image.resize(size, Image.Resampling.BICUBIC)
 
 
 def _rgb(frame: av.VideoFrame, turn: Transpose | None, size: Size) -> Image.Image:

@@ -18,7 +18,7 @@ __all__ = ["VideoInfo", "probe", "probe_all"]
 
 
 def probe(path: StrPath) -> VideoInfo:
-    """Raises InputError for a file that is missing, cut short or not a video."""
+    """Raises InputError for a file or a folder of pictures that is missing or cannot be read."""
     return read_index(Path(path).expanduser()).info
 
 

@@ -1,8 +1,7 @@
-"""Taking evenly spaced frames from one video."""
+"""Taking evenly spaced frames from one video, for any number of its stretches in one pass."""
 
-from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,7 +11,6 @@ from typing import Generic
 
 from PIL.Image import Image
 
-from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.video.container import damaged
 from multivideo_bench.video.decode import (
@@ -24,10 +22,12 @@ from multivideo_bench.video.decode import (
     plan,
 )
 from multivideo_bench.video.index import FrameIndex, read_index
-from multivideo_bench.video.info import VideoInfo
 from multivideo_bench.video.parallel import Result, behind, usable_cores
-from multivideo_bench.video.pictures import picture
+from multivideo_bench.video.picture_folder import read_picture
+from multivideo_bench.video.pictures import picture, resized
+from multivideo_bench.video.planning import FramePlan, plan_frames
 from multivideo_bench.video.protocol import FrameProtocol, Size, Spacing
+from multivideo_bench.video.stretch import WHOLE, EmptyStretch, Stretch
 
 _DEFAULT = FrameProtocol(32)
 # Each thread has its own decoder and its own pass over the file.
@@ -47,8 +47,8 @@ class Frames:
 class Sampled(Generic[Result]):
     """`results` has what was made of each distinct frame in `indices`."""
 
-    info: VideoInfo
     indices: list[int]
+    timestamps_s: list[float]
     results: dict[int, Result]
 
 
@@ -63,40 +63,56 @@ def sample_frames(
     end_s: float | None = None,
     protocol: FrameProtocol = _DEFAULT,
 ) -> Frames:
-    """Evenly spaced, upright frames of a video: by default 32, at full size, with `floor` spacing.
+    """Evenly spaced, upright frames of a video file or a folder of pictures: by default 32, at full size.
 
     `long_side` shrinks larger frames, and `size` stretches them to (width, height). These, `num_frames` and
     `spacing` override `protocol`. With `start_s` or `end_s`, the frames are spread over those whose time t
-    has `start_s <= t < end_s`. A file that is missing, cut short or not a video raises InputError.
+    has `start_s <= t < end_s`. A video that cannot be read, or an empty stretch, raises InputError.
     """
     protocol = replace(protocol.overridden(num_frames, long_side, size), spacing=spacing or protocol.spacing)
-    taken = sample(Path(path).expanduser(), protocol, lambda image: image, start_s=start_s, end_s=end_s)
+    taken = sample(Path(path).expanduser(), protocol, lambda image: image, Stretch.of(start_s, end_s))
     unused = dict(taken.results)
     images = [unused.pop(n) if n in unused else taken.results[n].copy() for n in taken.indices]
-    return Frames(images, taken.indices, taken.info.timestamps_s(taken.indices))
+    return Frames(images, taken.indices, taken.timestamps_s)
 
 
 def sample(
     path: Path,
     protocol: FrameProtocol,
     finish: Callable[[Image], Result],
+    stretch: Stretch = WHOLE,
     *,
-    start_s: float | None = None,
-    end_s: float | None = None,
     threads: int | None = None,
 ) -> Sampled[Result]:
-    """Pass each of the protocol's pictures to `finish` as soon as it is decoded, on any thread."""
+    """`sample_stretches` for one stretch, which must hold a frame."""
+    plans, results = sample_stretches(path, protocol, finish, [stretch], threads)
+    if isinstance(planned := plans[stretch], EmptyStretch):
+        raise planned
+    return Sampled(list(planned.indices), list(planned.timestamps_s), results)
+
+
+def sample_stretches(
+    path: Path,
+    protocol: FrameProtocol,
+    finish: Callable[[Image], Result],
+    stretches: Collection[Stretch],
+    threads: int | None = None,
+) -> tuple[dict[Stretch, FramePlan | EmptyStretch], dict[int, Result]]:
+    """Each stretch's plan, and by frame number what `finish` made of the planned pictures.
+
+    `finish` gets each picture once, as soon as it is decoded, on any thread. Only its result is kept.
+    """
     for index in indexes(path):
-        span = frames_between(index, start_s, end_s)
-        indices = [span[place] for place in protocol.indices(len(span))]
-
-        def render(numbered: Numbered, index: FrameIndex = index) -> tuple[int, Result]:
-            full = (index.info.width, index.info.height)
-            return numbered[0], finish(picture(numbered[1], index.turn, full, protocol.resize))
-
+        plans: dict[Stretch, FramePlan | EmptyStretch] = {}
+        wanted: set[int] = set()
+        for stretch in stretches:
+            try:
+                plans[stretch] = planned = plan_frames(path, index.info, stretch, protocol)
+                wanted.update(planned.indices)
+            except EmptyStretch as error:
+                plans[stretch] = error
         with suppress(IndexMismatch):
-            results = _render(index, sorted(set(indices)), render, threads or usable_cores())
-            return Sampled(index.info, indices, dict(results))
+            return plans, _finished(index, sorted(wanted), protocol, finish, threads or usable_cores())
     raise AssertionError("`indexes` raises when it runs out")
 
 
@@ -107,26 +123,29 @@ def indexes(path: Path) -> Iterator[FrameIndex]:
     raise damaged(path, "it gave different frames each time it was read, so it may still be being written")
 
 
-def frames_between(index: FrameIndex, start_s: float | None, end_s: float | None) -> range:
-    """The numbers of the frames whose time t has `start_s <= t < end_s`."""
-    numbers = range(index.info.num_frames)
-    if start_s is None and end_s is None:
-        return numbers
-    start, end = start_s or 0, float("inf") if end_s is None else end_s
-    times = index.info.timestamps_s(numbers)
-    span = numbers[bisect_left(times, start) : bisect_left(times, end)]
-    if not (span and 0 <= start < end):
-        raise InputError(
-            f"{index.path}: no range of frames runs from {start:g} s to {end:g} s; "
-            f"choose one within the video's 0 to {index.info.duration_s:g} s."
-        )
-    return span
+def _finished(
+    index: FrameIndex,
+    wanted: Sequence[int],
+    protocol: FrameProtocol,
+    finish: Callable[[Image], Result],
+    threads: int,
+) -> dict[int, Result]:
+    full, threads = (index.info.width, index.info.height), min(threads, _MOST_THREADS)
+
+    def from_folder(number: int) -> tuple[int, Result]:
+        return number, finish(resized(read_picture(index.pictures[number]), full, protocol.resize))
+
+    def from_decoder(numbered: Numbered) -> tuple[int, Result]:
+        return numbered[0], finish(picture(numbered[1], index.turn, full, protocol.resize))
+
+    if index.pictures:
+        return dict(behind(from_folder, wanted, threads))
+    return dict(_render(index, wanted, from_decoder, threads)) if wanted else {}
 
 
 def _render(
     index: FrameIndex, wanted: Sequence[int], render: Callable[[Numbered], Result], threads: int
 ) -> list[Result]:
-    threads = min(threads, _MOST_THREADS)
     if index.layout is None:
         return list(behind(render, decode_in_order(index, wanted), threads))
     runs = plan(index.layout, wanted)

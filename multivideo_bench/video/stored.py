@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath, cache_root
 from multivideo_bench.files.writing import atomic
+from multivideo_bench.video.picture_folder import pictures_in
 
 FORMAT = 1
 RecordType = Literal["entry", "name", "probe", "lock"]
@@ -69,7 +70,14 @@ def _checksum(body: bytes | memoryview) -> bytes:
 
 
 def stamp(path: Path) -> Stamp:
-    """Changes whenever the file does: unlike mtime, ctime cannot be set back."""
+    """Changes whenever the file or the folder's pictures do. It ends in ctime, which cannot be set back."""
+    if not path.is_dir():
+        return _file_stamp(path)
+    stamps = {picture.name: _file_stamp(picture) for picture in pictures_in(path)}
+    return [int(hashed(json.dumps(stamps)), 16), max((each[-1] for each in stamps.values()), default=0)]
+
+
+def _file_stamp(path: Path) -> Stamp:
     status = path.stat()
     return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
 

@@ -55,8 +55,8 @@ def _check(rows: Rows) -> tuple[dict[str, Any], str, list[str]]:
     from multivideo_bench.dataset.probing import probe_videos
 
     probed = probe_videos(rows.selected, rows.location)
-    missing = [path for path, found in probed.items() if found is None]
-    unreadable = {path: str(found) for path, found in probed.items() if isinstance(found, InputError)}
+    missing, unreadable = probed.missing, probed.faults
+    count = len(probed.readable) + len(probed.unreadable) + len(missing)
     problems = [*(f"{rows.location.video(path)}: missing" for path in missing), *unreadable.values()]
-    summary = f"{len(probed):,} videos: {len(missing):,} missing, {len(unreadable):,} unreadable."
-    return {"videos": len(probed), "missing": missing, "unreadable": unreadable}, summary, problems
+    summary = f"{count:,} videos: {len(missing):,} missing, {len(unreadable):,} unreadable."
+    return {"videos": count, "missing": missing, "unreadable": unreadable}, summary, problems

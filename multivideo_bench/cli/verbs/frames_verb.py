@@ -7,7 +7,6 @@ from typer import Argument, Exit, Option
 
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson, CacheDir, Rows, Workers
-from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.video.protocol import FrameProtocol, Size
 
@@ -86,10 +85,12 @@ def _fill(
     ray: str | None,
     as_json: bool,
 ) -> None:
-    from multivideo_bench.dataset.videos import cached_video
+    from multivideo_bench.dataset.videos import cached_video, distinct_videos
     from multivideo_bench.video.batch import fill_cache
 
-    videos = {cached_video(rows.location, path): path for path in video_paths(rows.selected)}
+    videos = {
+        cached_video(rows.location, video): key for key, video in distinct_videos(rows.selected).items()
+    }
     filled = fill_cache(cache, videos, protocol, workers=workers, ray_address=ray)
     for error in filled.failures.values():
         logging.getLogger(__name__).warning("%s", error)

@@ -30,7 +30,7 @@ def review_sheet(stages: Sequence[Stage]) -> str:
         (
             *(row.id, "", "", row.question, "\n".join(lettered(list(map(_flat, row.choices))))),
             _protected(row.answer),
-            *(row.task or "", "\n".join(video.path for video in row.videos)),
+            *(row.task or "", "\n".join(video.key for video in row.videos)),
             *("; ".join([*found[row.id], *row.flags]), _key(row.id)),
         )
         for row in stages[-1].rows

@@ -58,7 +58,7 @@ def _question(question: Question, positions: Mapping[str, int]) -> dict[str, Any
         labels=question.letters,
         gold="; ".join(question.references),
         right=_marked(question, question.answer),
-        videos=[video.path for video in question.videos],
+        videos=[video.key for video in question.videos],
         dialogue=question.dialogue_id,
         turn=question.turn,
         parents=[[positions[edge.id], edge.type] for edge in question.depends_on],

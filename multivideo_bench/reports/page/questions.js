@@ -32,12 +32,19 @@ function cardHeading(question, row) {
   );
 }
 
+// A stretch's key is "path#t=start,end", where either time may be left out.
+function videoName(key) {
+  return key.replace(/#t=([^,#]*),([^,#]*)$/, (_, start, end) => ` (${start || 0} s to ${end ? `${end} s` : "the end"})`);
+}
+
 function videoStrips(question) {
-  const videos = question.videos ?? [];
-  const strips = videos.map((path, index) => {
-    const caption = videos.length > 1 ? `Video ${index + 1}` : path;
-    return thumbnails.has(path) && html("figure", { title: path },
-      html("img", { src: thumbnails.get(path), alt: `Frames of ${path}` }),
+  const keys = question.videos ?? [];
+  const videos = keys.map(videoName);
+  const strips = keys.map((key, index) => {
+    const name = videos[index];
+    const caption = keys.length < 2 ? name : `Video ${index + 1}${name === key ? "" : `: ${name}`}`;
+    return thumbnails.has(key) && html("figure", { title: name },
+      html("img", { src: thumbnails.get(key), alt: `Frames of ${name}` }),
       html("figcaption", {}, caption),
     );
   });
@@ -45,7 +52,7 @@ function videoStrips(question) {
   if (videos.length < 2) return videos.length && html("p", { class: "videos remark" }, videos[0]);
   return html("details", { class: "videos remark" },
     html("summary", {}, `${videos.length} videos`),
-    html("ol", {}, videos.map((path) => html("li", {}, path))),
+    html("ol", {}, videos.map((name) => html("li", {}, name))),
   );
 }
 

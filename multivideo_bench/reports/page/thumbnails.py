@@ -7,9 +7,8 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.dataset.videos import cached_video
+from multivideo_bench.dataset.videos import cached_video, distinct_videos
 from multivideo_bench.errors import InputError, some
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.progress import progress
@@ -27,21 +26,21 @@ _PICTURES_TO_SHARE = 2000
 def thumbnails(
     questions: Sequence[Question], location: Location, runs: Sequence[Run], cache_dir: StrPath | None
 ) -> dict[str, str]:
-    """For each cached video a strip of frames, as a data URL. The more videos, the shorter the strips."""
-    paths, cache = video_paths(questions), FrameCache(cache_dir)
+    """By key, a strip of each cached video's frames as a data URL. More videos get shorter strips."""
+    videos, cache = distinct_videos(questions), FrameCache(cache_dir)
     recorded = filter(None, (FrameProtocol.from_key(str(run.settings.get("frames"))) for run in runs))
     protocols = list(dict.fromkeys([location.benchmark.frames, *recorded]))
     widest = max(len(question.videos) for question in questions) or 1
     count = max(
-        1, min(_PICTURES_TO_SHARE // (len(paths) or 1), _MOST_PER_VIDEO, 2 * _MOST_PER_VIDEO // widest)
+        1, min(_PICTURES_TO_SHARE // (len(videos) or 1), _MOST_PER_VIDEO, 2 * _MOST_PER_VIDEO // widest)
     )
     strips, problems = {}, []
-    with progress("Thumbnails", len(paths), "video") as bar:
-        for path in paths:
+    with progress("Thumbnails", len(videos), "video") as bar:
+        for key, named in videos.items():
             try:
-                video = cached_video(location, path)
+                video = cached_video(location, named)
                 if frames := next(filter(None, (cache.peek(video, each) for each in protocols)), None):
-                    strips[path] = _strip(frames, count)
+                    strips[key] = _strip(frames, count)
             except InputError as error:
                 problems.append(str(error))
             bar.update()

@@ -1,0 +1,63 @@
+"""Which frames of a stretch a protocol takes. Arithmetic only: nothing here decodes."""
+
+from dataclasses import dataclass
+
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.video.info import VideoInfo
+from multivideo_bench.video.protocol import FrameProtocol
+from multivideo_bench.video.stretch import Stretch
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FramePlan:
+    """The frames taken from a stretch, by the file's own numbers and times.
+
+    `num_frames`, `fps` and `duration_s` describe the stretch, which begins at the file's `first_frame`.
+    """
+
+    indices: tuple[int, ...]
+    timestamps_s: tuple[float, ...]
+    num_frames: int
+    fps: float
+    duration_s: float
+    width: int
+    height: int
+    first_frame: int = 0
+
+
+def plan_frames(path: StrPath, info: VideoInfo, stretch: Stretch, protocol: FrameProtocol) -> FramePlan:
+    """Apply the protocol to the stretch's frames as if they were the whole video."""
+    numbers = frames_in(path, info, stretch)
+    indices = tuple(numbers[place] for place in protocol.indices(len(numbers)))
+    fps, duration_s = _rate_and_length(info, stretch, numbers)
+    return FramePlan(
+        indices=indices,
+        timestamps_s=tuple(info.timestamps_s(indices)),
+        num_frames=len(numbers),
+        fps=fps,
+        duration_s=duration_s,
+        width=info.width,
+        height=info.height,
+        first_frame=numbers.start,
+    )
+
+
+def frames_in(path: StrPath, info: VideoInfo, stretch: Stretch) -> range:
+    """The numbers of the stretch's frames. Raises EmptyStretch if there is none."""
+    numbers = range(info.frames_before(stretch.start_s), info.frames_before(stretch.end_s))
+    if stretch.is_empty or not numbers:
+        raise stretch.error(path, info.duration_s)
+    return numbers
+
+
+def _rate_and_length(info: VideoInfo, stretch: Stretch, numbers: range) -> tuple[float, float]:
+    count = len(numbers)
+    if count == info.num_frames:
+        return info.fps, info.duration_s
+    first_s, last_s = info.timestamps_s((numbers[0], numbers[-1]))
+    tick_s = info.time_base[0] / info.time_base[1]
+    if first_s == last_s or abs((count - 1) / info.fps - (last_s - first_s)) < tick_s:
+        return info.fps, count / info.fps
+    # The rate varies, so the file's mean would put the stretch's frames at the wrong times.
+    [next_s] = info.timestamps_s([numbers.stop]) if numbers.stop < info.num_frames else [info.duration_s]
+    return (count - 1) / (last_s - first_s), min(next_s, stretch.end_s) - first_s
