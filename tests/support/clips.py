@@ -51,6 +51,14 @@ def numbered_clip(path, frames=30, *, size=(96, 64), tag=0, **settings):
     return encoded_clip(path, [numbered_frame(number, size, tag) for number in range(frames)], **settings)
 
 
+def numbered_folder(path, frames=12, *, tag=0):
+    """A folder of pictures `0.png`, `1.png` and so on, which plain sorting would put out of order."""
+    path.mkdir(parents=True, exist_ok=True)
+    for number in range(frames):
+        Image.fromarray(numbered_frame(number, tag=tag)).save(path / f"{number}.png")
+    return path
+
+
 def encoded_clip(
     path,
     pictures,

@@ -15,7 +15,8 @@ from multivideo_bench.video.decode import decode_runs, plan
 from multivideo_bench.video.index import read_index
 from multivideo_bench.video.probe import probe
 from multivideo_bench.video.protocol import FrameProtocol, Thumbnail
-from multivideo_bench.video.sampling import sample, sample_frames
+from multivideo_bench.video.sampling import sample, sample_frames, sample_stretches
+from multivideo_bench.video.stretch import Stretch
 from tests.support.clips import (
     cut_short,
     encoded_clip,
@@ -142,6 +143,27 @@ def test_frames_are_those_of_a_plain_decode(clip, count, threads):
     assert taken.indices == np.linspace(0, total - 1, min(count, total), dtype=int).tolist()
     assert [number_of(taken.results[n]) for n in taken.indices] == [case.first + n for n in taken.indices]
     assert all(taken.results[n] == plain[n] for n in taken.indices)
+
+
+def test_stretches_sampled_together_are_those_of_a_plain_decode(clip):
+    case, path, plain = clip
+    times_ms = case.settings.get("times_ms") or range(0, 100 * len(plain), 100)
+    stretches = {
+        Stretch(times_ms[first] / 1000, times_ms[stop] / 1000): [first, (first + stop - 1) // 2, stop - 1]
+        for first, stop in [(0, 3), (0, 13), (3, 24), (29, 37)]
+    }
+    plans, images = sample_stretches(path, FrameProtocol(3), lambda image: image, stretches)
+    assert {stretch: list(plan.indices) for stretch, plan in plans.items()} == stretches
+    assert images == {number: plain[number] for numbers in stretches.values() for number in numbers}
+
+
+def test_a_dropped_frame_does_not_pull_a_later_one_into_a_stretch(tmp_path):
+    source = numbered_clip(tmp_path / "a.mp4", 40, **x265("open-gop=0"))
+    path = remuxed(source, tmp_path / "b.mp4", lambda packets: merely_counted(packets[:1] + packets[2:]))
+    whole = sample_frames(path, 99)
+    assert len(whole.images) == len(plain_decode(path)) < 39
+    inside = [image for image, time_s in zip(whole.images, whole.timestamps_s, strict=True) if time_s < 2]
+    assert sample_frames(path, 99, end_s=2).images == inside
 
 
 def test_probing_counts_and_times_the_frames_that_decode(clip):

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.support.cli import cli, write_jsonl
-from tests.support.clips import numbered_clip
+from tests.support.clips import number_of, numbered_clip, numbered_folder
 
 ASKED = {"question": "What flies?", "choices": ["kite", "boat", "car"], "answer": "A", "videos": ["a.mp4"]}
 MARKUP = """</script><!-- <script>alert(1)</script><img src=x onerror="alert(2)">&lt;b&gt;{{ 7*7 }}\u2028"""
@@ -186,6 +186,23 @@ def test_thumbnails_come_only_from_cached_frames_and_are_stored_once(report, tmp
     assert Image.open(io.BytesIO(base64.b64decode(first[0].partition(",")[2]))).size == (first[1], 72)
     assert first[1] // 128 == 4
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count(first[0]) == 1
+
+
+def test_each_stretch_has_its_own_thumbnail_and_its_times(report, tmp_path):
+    numbered_clip(tmp_path / "a.mp4")
+    numbered_folder(tmp_path / "stills")
+    early, late = {"path": "a.mp4", "end_s": 1.5}, {"path": "a.mp4", "start_s": 2}
+    rows = [{"videos": [early]}, {"videos": [late, "stills"]}]
+    arguments = custom(tmp_path, rows, "AA", {"settings": {"frames": "1-floor-long720-q75"}})
+    cache = ("--cache-dir", tmp_path / "cache")
+    assert "a.mp4 (0 s to 1.5 s)" in texts(report(*arguments, *cache), ".videos")
+
+    assert cli("frames", "custom", "--data-dir", tmp_path, "--num-frames", 1, *cache).code == 0
+    page = report(*arguments, *cache)
+    captions = ["a.mp4 (0 s to 1.5 s)", "Video 1: a.mp4 (2 s to the end)", "Video 2"]
+    assert texts(page, ".videos figcaption") == captions
+    sources = page.locator("img").evaluate_all("all => all.map(img => img.src)")
+    assert [number_of(base64.b64decode(source.partition(",")[2])) for source in sources] == [0, 20, 0]
 
 
 def test_the_page_names_no_folder_of_the_machine(tmp_path):
