@@ -18,16 +18,24 @@ __all__ = [
     "__version__",
     "audit",
     "baseline",
+    "benchmarks",
+    "build",
+    "check",
     "compare",
+    "complexity",
     "dialogues",
+    "download",
     "export",
     "extract_choice",
+    "frames",
     "grade",
+    "judge",
     "load",
     "messages",
     "metric_path",
     "publish",
     "report",
+    "requests",
     "run",
     "sample_frames",
     "score",
@@ -35,14 +43,21 @@ __all__ = [
 ]
 
 if typing.TYPE_CHECKING:
+    from multivideo_bench.asking.batch_requests import requests
     from multivideo_bench.asking.dialogue import dialogues
     from multivideo_bench.asking.rollout import run
+    from multivideo_bench.benchmark import benchmarks
+    from multivideo_bench.construct.build import build
+    from multivideo_bench.construct.check import check
+    from multivideo_bench.construct.complexity import complexity
     from multivideo_bench.dataset.builder import load
+    from multivideo_bench.dataset.preparing import download, frames
     from multivideo_bench.extraction import extract_choice
     from multivideo_bench.files.paths import metric_path
     from multivideo_bench.hub.export import export
     from multivideo_bench.hub.publish import publish
     from multivideo_bench.judging.judge import Judge
+    from multivideo_bench.judging.judging_runs import judge
     from multivideo_bench.prompts.messages import messages, visual_tokens
     from multivideo_bench.reports.compare import Comparison
     from multivideo_bench.reports.interface import audit, baseline, compare, report, score
@@ -52,6 +67,14 @@ if typing.TYPE_CHECKING:
 
 # Each name is imported on first use, since `datasets` and PyAV are slow to load.
 _HOMES = {
+    "benchmarks": "benchmark",
+    "build": "construct.build",
+    "check": "construct.check",
+    "complexity": "construct.complexity",
+    "download": "dataset.preparing",
+    "frames": "dataset.preparing",
+    "judge": "judging.judging_runs",
+    "requests": "asking.batch_requests",
     "load": "dataset.builder",
     "metric_path": "files.paths",
     "export": "hub.export",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from multivideo_bench.errors import InputError, some, unknown
 from multivideo_bench.files.paths import StrPath, bundled
@@ -168,6 +169,9 @@ class Benchmark:
     def metrics_for(self, questions: Sequence[Question]) -> tuple[Metric, ...]:
         return declared(self.metrics or usual_metrics(questions))
 
+    def metric_names(self, questions: Sequence[Question]) -> tuple[str, ...]:
+        return tuple(metric.name for metric in self.metrics_for(questions))
+
     def headline(self, defined: Sequence[str]) -> str | None:
         """The first of the metrics that cover some row. Among built-in ones alone, `overall` leads."""
         built_in = all(isinstance(metric, str) for metric in self.metrics or ())
@@ -186,6 +190,22 @@ _users_scripts: dict[str, Benchmark] = {}
 @cache
 def names() -> tuple[str, ...]:
     return tuple(sorted(script.stem for script in bundled("builders").glob("*.py")))
+
+
+def benchmarks() -> list[dict[str, Any]]:
+    """The bundled benchmarks, as `list --json` prints them."""
+    return [
+        {
+            "name": benchmark.name,
+            "title": benchmark.title,
+            "summary": benchmark.summary,
+            "source": benchmark.source.upstream,
+            "frames": benchmark.frames.key,
+            "rules": ["robust", *benchmark.rules],
+            "licence": benchmark.licence.terms,
+        }
+        for benchmark in map(find, names())
+    ]
 
 
 def find(name: StrPath) -> Benchmark:

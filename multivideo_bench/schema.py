@@ -139,6 +139,10 @@ class Question:
         """An answer as it reads once the options are rotated by `shift`."""
         return self.answer_kind.shifted(answer, self, shift) if shift else answer
 
+    def shifted_letter(self, letter: str, shift: int) -> str:
+        """`shifted`, by its name in the first release."""
+        return self.shifted(letter, shift)
+
     def to_row(self) -> dict[str, Any]:
         return {name: _plain(getattr(self, name)) for name in COLUMNS}
 

@@ -3,11 +3,11 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from multivideo_bench.asking.dialogue import Rollout, unfinished, whole_dialogues
-from multivideo_bench.asking.recording import differences, header_line
+from multivideo_bench.asking.recording import header_line
 from multivideo_bench.errors import InputError, quoted, some
 from multivideo_bench.files.writing import cannot_write
 from multivideo_bench.progress import progress
@@ -15,9 +15,7 @@ from multivideo_bench.prompts.prompter import Prompter
 from multivideo_bench.prompts.providers import Provider
 from multivideo_bench.prompts.request_ids import request_id
 from multivideo_bench.results.ourfile import Header
-from multivideo_bench.results.run_reader import read_run
 from multivideo_bench.schema import Question
-from multivideo_bench.scoring.predictions import Run
 from multivideo_bench.video.parallel import behind
 
 MANIFEST = "manifest.jsonl"
@@ -62,34 +60,6 @@ def write_batch(
     except OSError as error:
         raise cannot_write(folder, error) from error
     return batch
-
-
-def responses_so_far(
-    paths: Sequence[Path], prompter: Prompter, questions: Sequence[Question]
-) -> dict[str, str]:
-    """The responses in these files, which must have been given under the prompter's settings."""
-    if not paths:
-        return {}
-    run = read_run(paths, prompter.benchmark, questions)
-    wanted = prompter.settings.recorded(prompter.benchmark)
-    if "frames" not in run.settings:  # without a manifest, only the ids tell anything
-        wanted = {"rotate": wanted["rotate"]} if "rotate" in wanted else {}
-    if changes := differences(run.settings, wanted):
-        raise InputError(f"{paths[0]}: was made under other settings ({changes}); pass the same flags.")
-    return _responses(run)
-
-
-def with_descriptions(paths: Sequence[Path], prompter: Prompter, questions: Sequence[Question]) -> Prompter:
-    """The prompter with the descriptions that a run, or a batch, left in these files."""
-    benchmark = replace(prompter.benchmark, name=prompter.descriptions_title)
-    return replace(
-        prompter, descriptions=_responses(read_run(paths, benchmark, prompter.describing(questions)[1]))
-    )
-
-
-def _responses(run: Run) -> dict[str, str]:
-    said = run.predictions.items()
-    return {name: one.response for name, one in said if one.response is not None and not one.error}
 
 
 def _prepared(rollout: Rollout) -> tuple[Rollout, str | None]:

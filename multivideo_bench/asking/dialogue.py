@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from multivideo_bench.dataset.checks import check
+from multivideo_bench.dataset.scope import AnyRows
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.prompts.chat import FORMATS, Json
 from multivideo_bench.prompts.messages import chat_format, prompter_for
 from multivideo_bench.prompts.parts import Message, Part
 from multivideo_bench.prompts.prompter import Prompter
-from multivideo_bench.schema import Question, Row, by_dialogue
+from multivideo_bench.schema import Question, by_dialogue
 
 
 class Rollout:
@@ -46,8 +47,6 @@ class Rollout:
 
 def whole_dialogues(questions: Sequence[Question]) -> list[list[Question]]:
     """Group rows for asking. Refuses what would give a turn the wrong history, or one id two responses."""
-    if not questions:
-        raise InputError("there is no row to ask; check the selection.")
     groups = by_dialogue(questions)
     for turns in groups:
         numbers = {turn.turn for turn in turns}
@@ -101,16 +100,18 @@ class Dialogue:
             raise InputError("this dialogue has no turn left; check `done` first.")
 
 
-def dialogues(rows: Iterable[Row], *, format: str = "openai", **options: Any) -> Iterator[Dialogue]:
+def dialogues(rows: AnyRows, *, format: str = "openai", **options: Any) -> Iterator[Dialogue]:
     """A Dialogue for each dialogue in `rows`, and one of a single turn for each other question.
 
     `format` and `options` are those of `messages`, except `rotate`.
     """
     format = chat_format(format)
-    prompter, questions = prompter_for(rows, format, **options)
+    prompter, scope = prompter_for(rows, format, **options)
     if prompter.settings.rotate:
         raise InputError(
             "a dialogue's responses carry no settings, so rotated letters would be scored as they stand; "
             "leave out rotate, or use `run`, whose file records it."
         )
-    return (Dialogue(rollout, format) for rollout in unfinished(prompter, whole_dialogues(questions), {}))
+    return (
+        Dialogue(rollout, format) for rollout in unfinished(prompter, whole_dialogues(scope.selected), {})
+    )

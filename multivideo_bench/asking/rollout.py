@@ -7,19 +7,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from multivideo_bench.asking.calling import Model, function_model, server_model
+from multivideo_bench.asking.calling import Model
 from multivideo_bench.asking.dialogue import unfinished, whole_dialogues
+from multivideo_bench.asking.endpoint import Endpoint
 from multivideo_bench.asking.lanes import ask_all
-from multivideo_bench.asking.models import load_function
 from multivideo_bench.asking.recording import Predictions, predictions_file
-from multivideo_bench.asking.server import RETRIES, TIMEOUT_S, ServerModel, model_arguments, with_defaults
+from multivideo_bench.dataset.scope import AnyRows, taken
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.progress import progress
 from multivideo_bench.prompts.messages import chat_format, prompter_for
 from multivideo_bench.prompts.prompter import Prompter
 from multivideo_bench.results.ourfile import Header
-from multivideo_bench.schema import Question, Row, digest
+from multivideo_bench.schema import Question, digest
 
 _logger = logging.getLogger(__name__)
 
@@ -42,77 +42,34 @@ class RunSummary:
 
 
 def run(
-    rows: Iterable[Row],
-    model: Callable[..., Any] | str,
+    rows: AnyRows,
+    model: Callable[..., Any] | str | None,
     path: StrPath,
     *,
     name: str | None = None,
     format: str = "openai",
     batch_size: int | None = None,
     workers: int | None = None,
-    base_url: str | None = None,
-    temperature: float | None = None,
-    max_tokens: int | None = None,
-    extra: Mapping[str, Any] | None = None,
-    timeout: float = TIMEOUT_S,
-    retries: int = RETRIES,
     descriptions: StrPath | None = None,
     **options: Any,
 ) -> RunSummary:
     """Ask `model` every row, and append each response to the file at `path`. Call it again to go on.
 
-    `model(messages)` returns text; with `batch_size` it takes and returns lists. With `base_url`, `model`
-    names a server's model. `temperature`, `max_tokens` and `extra` go to either. `descriptions` is the
-    file that keeps the videos' descriptions. `format` and `options` are those of `messages`.
+    `model(messages)` returns text; with `batch_size` it takes and returns lists. With `base_url` (and
+    `timeout`, `retries`), `model` names a server's model. `temperature`, `max_tokens` and `extra` go to
+    either. `descriptions` is the file that keeps the videos' descriptions. `format` and the other options
+    are those of `messages`.
     """
-    format = chat_format(format)
-    prompter, questions = prompter_for(rows, format, **options)
-    arguments = model_arguments(temperature, max_tokens, extra)
-    server = None
-    if base_url is not None:
-        if not isinstance(model, str):
-            raise InputError("base_url goes with a model's name; leave it out when the model is a function.")
-        arguments = with_defaults(arguments, prompter.benchmark.prompt.generation)
-        server = ServerModel(model, base_url, arguments, timeout=timeout, retries=retries)
-    asked = as_model(server or model, format, arguments, workers, batch_size)
-    return roll_out(prompter, questions, asked, Path(path), name=name, descriptions=descriptions)
-
-
-def as_model(
-    model: Callable[..., Any] | str,
-    format: str,
-    arguments: Mapping[str, Any],
-    workers: int | None,
-    batch_size: int | None,
-) -> Model:
-    """A server, a function, or a function's `package.module:function`."""
-    if isinstance(model, ServerModel):
-        if format != "openai" or batch_size:
-            raise InputError(
-                "a server takes OpenAI's format, one chat at a time; leave out format and batch size."
-            )
-        return server_model(model, workers)
-    function, name = (load_function(model), model) if isinstance(model, str) else (model, None)
-    return function_model(function, format, arguments, name=name, workers=workers, batch_size=batch_size)
-
-
-def roll_out(
-    prompter: Prompter,
-    questions: Sequence[Question],
-    model: Model,
-    path: Path,
-    *,
-    name: str | None = None,
-    descriptions: StrPath | None = None,
-    among: Sequence[Question] | None = None,
-) -> RunSummary:
-    """`among` holds all the benchmark's rows, so that each shard's header names the same data."""
-    path, groups = path.expanduser(), whole_dialogues(questions)
+    format, endpoint = chat_format(format), Endpoint(model=model, **taken(options, Endpoint))
+    prompter, scope = prompter_for(rows, format, **options)
+    path, questions, groups = Path(path).expanduser(), scope.selected, whole_dialogues(scope.selected)
+    asked = endpoint.for_run(scope.benchmark.prompt.generation, format, workers, batch_size)
     if descriptions is not None and prompter.settings.show != "descriptions":
         raise InputError(
             "a file of descriptions goes with the setting show=descriptions; give both or neither."
         )
-    header = header_of(prompter, among or questions, model.name, model.arguments, name)
+    # All the benchmark's rows, so that each shard's header names the same data.
+    header = header_of(prompter, scope.all, asked.name, asked.arguments, name)
     with predictions_file(path, header, questions) as file:
         resumed = len(file.responses)
         if not prompter.settings.oracle_history:
@@ -120,8 +77,8 @@ def roll_out(
         if prompter.settings.show == "descriptions":
             left = [question for question in questions if question.id not in file.responses]
             kept = Path(descriptions or f"{path}.descriptions").expanduser()
-            prompter = replace(prompter, descriptions=_described(prompter, left, model, kept))
-        _ask("Rows", prompter, groups, model, file)
+            prompter = replace(prompter, descriptions=_described(prompter, left, asked, kept))
+        _ask("Rows", prompter, groups, asked, file)
     return RunSummary(
         path=path, n=len(questions), answered=len(file.responses), resumed=resumed, errors=file.errors
     )

@@ -103,13 +103,6 @@ class ServerModel:
         return one_line(str(body.get("message", body) if isinstance(body, dict) else body), self._secrets)
 
 
-def model_arguments(
-    temperature: float | None, max_tokens: int | None, extra: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    named = {"temperature": temperature, "max_tokens": max_tokens}
-    return {name: value for name, value in named.items() if value is not None} | dict(extra or {})
-
-
 def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     for name in _OURS:
         if name in arguments:

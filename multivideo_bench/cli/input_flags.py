@@ -1,18 +1,32 @@
 """Flags that say what a model is shown."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+import re
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 from typer import Option
 
-from multivideo_bench.cli.row_flags import CacheDir, Rows
-from multivideo_bench.cli.verbs.frames_verb import FrameFlags
-from multivideo_bench.prompts.settings import Settings
-
-if TYPE_CHECKING:
-    from multivideo_bench.prompts.prompter import Prompter
+from multivideo_bench.cli.row_flags import CacheDir
+from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.video.protocol import Size
 
 RunName = Annotated[str | None, Option("--name", metavar="NAME", help="What reports call the run.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameFlags:
+    """What to change in a benchmark's frame protocol."""
+
+    num_frames: Annotated[
+        int | None, Option(metavar="N", help="Frames from each video. Default: the benchmark's.")
+    ] = None
+    long_side: Annotated[int | None, Option(metavar="PIXELS", help="Shrink frames to this long side.")] = None
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Stretch frames to this size, such as 448x448.")
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        return asdict(self) | {"size": None if self.size is None else _size(self.size)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,20 +52,9 @@ class Inputs(FrameFlags):
     ] = False
     cache_dir: CacheDir = None
 
-    def prompter(self, rows: Rows, format: str) -> "Prompter":
-        from multivideo_bench.prompts.prompter import Prompter
 
-        protocol = self.apply(rows.benchmark.frames)
-        settings = Settings.of(
-            format,
-            show=self.show,
-            layout=self.layout,
-            preset=self.preset,
-            num_frames=self.num_frames,
-            long_side=self.long_side,
-            size=protocol.output_size(1, 1) if self.size else None,  # a fixed size ignores the source's
-            rotate=self.rotate,
-            oracle_history=self.oracle_history,
-            seed=rows.seed,
-        )
-        return Prompter(rows.location, settings, self.cache_dir)
+def _size(text: str) -> Size:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if not found:
+        raise InputError(f"--size is {quoted(text)}; write width and height, such as 448x448.")
+    return int(found[1]), int(found[2])

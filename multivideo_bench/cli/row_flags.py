@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
@@ -10,14 +9,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from multivideo_bench.benchmark import Benchmark, find
+from multivideo_bench.benchmark import find
 from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.dataset.selection import Selection
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.errors import InputError, quoted
+from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import CACHE_VARIABLE, DATA_VARIABLE
 from multivideo_bench.files.reading import read_text
-from multivideo_bench.schema import Question
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON on stdout.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
@@ -91,12 +89,12 @@ class Subset:
     ] = None
 
     def selection(self) -> Selection:
-        return Selection(
-            tasks=_listed(self.task or []),
+        return Selection.of(
+            task=_listed(self.task or []),
             ids=_listed(self.ids or []),
             sample=self.sample,
             limit=self.limit,
-            shard=None if self.shard is None else _shard(self.shard),
+            shard=self.shard,
             seed=self.seed,
             sample_seed=self.sample_seed,
         )
@@ -117,22 +115,6 @@ class Rows(Subset):
     def scope(self) -> Scope:
         return Scope(Location(find(self.name), self.data_dir, self.video_dir, self.split), self.selection())
 
-    @property
-    def benchmark(self) -> Benchmark:
-        return self.scope.benchmark
-
-    @property
-    def location(self) -> Location:
-        return self.scope.location
-
-    @property
-    def all(self) -> Sequence[Question]:
-        return self.scope.all
-
-    @property
-    def selected(self) -> Sequence[Question]:
-        return self.scope.selected
-
 
 def _listed(values: Sequence[str]) -> tuple[str, ...]:
     items = [
@@ -144,10 +126,3 @@ def _listed(values: Sequence[str]) -> tuple[str, ...]:
     if values and not items:
         raise InputError("--task or --ids is empty; name at least one, or leave the flag out.")
     return tuple(items)
-
-
-def _shard(text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*([1-9]\d{0,8})\s*", text)
-    if not found or int(found[1]) > int(found[2]):
-        raise InputError(f"--shard is {quoted(text)}; write I/N with I at most N, such as 3/8.")
-    return int(found[1]), int(found[2])

@@ -1,12 +1,16 @@
 """From annotated videos to a folder that loads as `custom`."""
 
 import gc
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from typing import Any
 
+from multivideo_bench.asking.endpoint import Endpoint
+from multivideo_bench.asking.function_identity import function_name
 from multivideo_bench.benchmark import find
 from multivideo_bench.construct.clips import SOURCES_FILE, clip_name, place_clips, sources_text
 from multivideo_bench.construct.drafts import Draft, Rejected, SourceClip, chunks, shuffled, video_names
@@ -16,13 +20,14 @@ from multivideo_bench.construct.stages.balance import balance
 from multivideo_bench.construct.stages.content import strip_content
 from multivideo_bench.construct.stages.format_leaks import format_leaks
 from multivideo_bench.construct.stages.restated import flag_restated
-from multivideo_bench.construct.survival import Note, Stage, dropping
+from multivideo_bench.construct.survival import Note, Stage, dropping, survival
 from multivideo_bench.construct.templates import TEMPLATES
 from multivideo_bench.construct.written import TASK, Writer, written
 from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.rowfile import ROW_FILE
 from multivideo_bench.dataset.selection import Selection
 from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath, as_paths
 from multivideo_bench.schema import Question, VideoRef, by_dialogue
 from multivideo_bench.video.parallel import usable_cores
 
@@ -31,16 +36,28 @@ _GROUP_FOR_A_MODEL = 4
 
 
 def build(
-    videos: Path,
-    out: Path,
+    videos: StrPath,
+    out: StrPath,
     *,
-    video_dir: Path | None = None,
+    video_dir: StrPath | None = None,
     seed: int = 0,
     sample: int | None = None,
-    writer: Writer | None = None,
+    model_questions: int = 50,
     workers: int | None = None,
-) -> list[Stage]:
-    folder = video_dir or videos.parent
+    **model: Any,
+) -> dict[str, Any]:
+    """Make a question set of the videos that the file `videos` lists. Returns what `build --json` prints.
+
+    With `model`, and its options as for `run`, that model writes `model_questions` further questions.
+    """
+    videos, out = as_paths([videos, out])
+    [folder], endpoint = as_paths(video_dir or videos.parent), Endpoint(**model)
+    writer = None
+    if endpoint.model or endpoint.base_url:
+        name = function_name(endpoint.model) if callable(endpoint.model) else endpoint.model
+        writer = Writer(
+            endpoint.connect(), json.dumps([name, endpoint.arguments]), model_questions, workers or 1
+        )
     with _rare_collections():
         footage = read_footage(videos, folder)
         made = [
@@ -55,7 +72,7 @@ def build(
         texts = planned_texts(out, stages, {SOURCES_FILE: sources_text(clips)})
     place_clips(clips, folder, out, workers or usable_cores())
     write_texts(out, texts)
-    return stages
+    return survival(stages)
 
 
 @contextmanager

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from multivideo_bench.construct.footage import read_footage
 from multivideo_bench.errors import InputError
-from multivideo_bench.files.paths import cache_root
+from multivideo_bench.files.paths import StrPath, as_paths, cache_root
 from multivideo_bench.limits import MAX_FRAMES
 from multivideo_bench.progress import progress
 from multivideo_bench.video import stored
@@ -41,7 +42,23 @@ class Complexity:
         return 60 * self.cuts / self.duration_s
 
 
-def video_files(given: Sequence[Path]) -> list[Path]:
+def complexity(
+    paths: StrPath | Sequence[StrPath] | None = None,
+    *,
+    videos: StrPath | None = None,
+    video_dir: StrPath | None = None,
+    cache_dir: StrPath | None = None,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Rank video files, those below folders, and those that `videos` lists, as `complexity --json` does."""
+    given = as_paths(paths)
+    for listing in as_paths(videos):
+        [folder] = as_paths(video_dir or listing.parent)
+        given += [folder / video.path for video in read_footage(listing, folder)]
+    return ranking(_video_files(given), cache_dir, workers)
+
+
+def _video_files(given: Sequence[Path]) -> list[Path]:
     """The files named, and the videos below the folders named."""
     found = [
         file
@@ -55,7 +72,7 @@ def video_files(given: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def ranking(paths: Sequence[Path], cache_dir: Path | None, workers: int | None) -> dict[str, Any]:
+def ranking(paths: Sequence[Path], cache_dir: StrPath | None, workers: int | None) -> dict[str, Any]:
     """Most complex first. `score` is the mean of a video's two percentiles among the others."""
     results = {}
     work = partial(_remembered, cache_root(cache_dir) / "complexity")

@@ -73,20 +73,14 @@ def survival(stages: Sequence[Stage]) -> dict[str, Any]:
     }
 
 
-def survival_table(stages: Sequence[Stage]) -> Table:
-    rows = [
-        [
-            stage.name,
-            *(f"{count:,}" for count in (len(stage.rows) + len(stage.dropped), len(stage.dropped))),
-            *(f"{count:,}" for count in (len(stage.noted), len(stage.rows))),
-        ]
-        for stage in stages
-    ]
-    footer = [
-        f"{stage.name}: {line}"
-        for stage in stages
-        for line in (*_tally("dropped", stage.dropped), *_tally("noted", stage.noted), *stage.findings)
-    ]
+def survival_table(record: Mapping[str, Any]) -> Table:
+    """What `survival` gives, for people."""
+    rows, footer = [], []
+    for stage in record["stages"]:
+        counts = (stage["before"], len(stage["dropped"]), len(stage["noted"]), stage["after"])
+        rows.append([stage["name"], *(f"{count:,}" for count in counts)])
+        lines = (*_tally("dropped", stage["dropped"]), *_tally("noted", stage["noted"]), *stage["findings"])
+        footer += [f"{stage['name']}: {line}" for line in lines]
     return Table("Questions through each stage", ["stage", "in", "dropped", "noted", "out"], [rows], footer)
 
 
@@ -94,8 +88,8 @@ def _entry(note: Note) -> dict[str, str]:
     return {"id": note.id, "reason": note.reason} | ({"detail": note.detail} if note.detail else {})
 
 
-def _tally(verb: str, notes: Sequence[Note]) -> list[str]:
-    common = Counter(note.reason for note in notes).most_common(_REASONS_SHOWN)
+def _tally(verb: str, notes: Sequence[Mapping[str, str]]) -> list[str]:
+    common = Counter(note["reason"] for note in notes).most_common(_REASONS_SHOWN)
     rest = len(notes) - sum(count for _, count in common)
     lines = [f"{verb} {count:,}: {reason}" for reason, count in common]
     return lines + ([f"{verb} {rest:,} for other reasons"] if rest else [])

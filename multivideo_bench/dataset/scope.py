@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -35,12 +35,24 @@ class Scope:
     @cached_property
     def selected(self) -> Sequence[Question]:
         if not self.all:
-            raise InputError("no row is left to score; check the selection and the predictions.")
+            raise InputError("there is no row to work on; check the selection.")
         return self.selection.apply(self.all)
 
 
 AnyRows = Iterable[Row] | StrPath | Scope
 """Rows, or the name or script of a benchmark whose rows are to be read."""
+
+
+SCOPE_OPTIONS = (
+    *("benchmark", "data_dir", "video_dir", "split"),
+    *("task", "ids", "sample", "limit", "shard", "sample_seed"),
+)
+
+
+def taken(options: dict[str, Any], names: Iterable[str] | type) -> dict[str, Any]:
+    """Remove from a function's keyword arguments those with these names, or a dataclass's fields."""
+    names = [option.name for option in fields(names)] if isinstance(names, type) else names
+    return {name: options.pop(name) for name in names if name in options}
 
 
 def scope_of(

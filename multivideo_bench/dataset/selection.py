@@ -2,12 +2,13 @@
 
 import logging
 import random
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from multivideo_bench.dataset.flags import DISK_FLAGS
-from multivideo_bench.errors import InputError, unknown
+from multivideo_bench.errors import InputError, quoted, unknown
 from multivideo_bench.records import as_id, fold
 from multivideo_bench.schema import Question, kept_together
 
@@ -28,12 +29,13 @@ class Selection:
     sample_seed: int | None = None
 
     @classmethod
-    def of(cls, task: Any = (), ids: Any = (), **others: Any) -> "Selection":
+    def of(cls, task: Any = (), ids: Any = (), shard: Any = None, **others: Any) -> "Selection":
         """From keyword arguments that are named as the flags are. `task` and `ids` take one or several."""
         tasks, named = ([given] if isinstance(given, str | int) else given for given in (task, ids))
         return cls(
             tasks=tuple(map(as_id, tasks or ())),
             ids=tuple(map(as_id, () if ids is None else named)),
+            shard=_shard(shard) if isinstance(shard, str) else shard,
             **others,
         )
 
@@ -82,6 +84,13 @@ def with_ancestors(questions: Sequence[Question], ids: Iterable[str]) -> list[Qu
             waiting.extend(edge.id for edge in by_id[name].depends_on)
             waiting.extend(members.pop(by_id[name].group_id, ()))
     return [question for question in questions if question.id in kept]
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*([1-9]\d{0,8})\s*", text)
+    if not found or int(found[1]) > int(found[2]):
+        raise InputError(f"--shard is {quoted(text)}; write I/N with I at most N, such as 3/8.")
+    return int(found[1]), int(found[2])
 
 
 def _of_tasks(groups: list[_Group], typed: Iterable[str]) -> list[_Group]:

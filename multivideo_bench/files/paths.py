@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 import platformdirs
@@ -39,6 +40,12 @@ def is_picture(name: StrPath) -> bool:
     """Whether a file in a folder that stands for a video is one of its frames."""
     path = Path(name)
     return path.suffix.lower() in _PICTURE_SUFFIXES and not path.name.startswith(".")
+
+
+def as_paths(given: StrPath | Iterable[StrPath] | None) -> list[Path]:
+    """An argument that takes one path, several or none."""
+    several = [given] if isinstance(given, str | os.PathLike) else given or ()
+    return [Path(path).expanduser() for path in several]
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:

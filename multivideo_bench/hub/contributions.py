@@ -69,7 +69,7 @@ def _shards(
         rows = rows_with_frames(questions, location, protocol, FrameCache(request.cache_dir), request.workers)
     else:
         rows = map(Question.to_row, questions)
-    return write_shards(location.benchmark.name, rows, len(questions), request.with_frames, folder)
+    return write_shards(location, rows, len(questions), request.with_frames, folder)
 
 
 def _videos(questions: Sequence[Question], location: Location) -> dict[str, Path]:

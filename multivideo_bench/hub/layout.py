@@ -105,7 +105,7 @@ def _readme(
         if part.name in configs and part.name not in old:
             raise InputError(f"{place}: has its own config {part.name}; rename it, or choose another place.")
         if part.shards:
-            data_files = [{"split": "test", "path": list(part.shards.files)}]
+            data_files = [{"split": part.shards.split, "path": list(part.shards.files)}]
             kept = configs.get(part.name, {"config_name": part.name})
             configs[part.name], infos[part.name] = kept | {"data_files": data_files}, part.shards.info
         else:

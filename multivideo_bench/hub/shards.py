@@ -43,6 +43,7 @@ class Shards:
 
     files: dict[str, Path]
     info: dict[str, Any]
+    split: str
 
 
 def rows_with_frames(
@@ -72,7 +73,10 @@ def rows_with_frames(
         yield known.to_row() | {"frames": pictures}
 
 
-def write_shards(name: str, rows: Iterable[_Row], count: int, with_frames: bool, folder: Path) -> Shards:
+def write_shards(
+    location: Location, rows: Iterable[_Row], count: int, with_frames: bool, folder: Path
+) -> Shards:
+    name, split = location.benchmark.name, location.split_name
     features = _WITH_FRAMES if with_frames else FEATURES
     schema = features.arrow_schema.with_metadata(_FRAMES_METADATA if with_frames else {})
     files: dict[str, Path] = {}
@@ -89,9 +93,9 @@ def write_shards(name: str, rows: Iterable[_Row], count: int, with_frames: bool,
                         break
             # `datasets` files its cache of a local folder under the names of the data files, so a
             # shard that changed under its old name would be read stale.
-            files[f"{name}/test-{len(files):05}-{sha256_of(path)[:12]}.parquet"] = path
+            files[f"{name}/{split}-{len(files):05}-{sha256_of(path)[:12]}.parquet"] = path
             total += size
-    return Shards(files, _dataset_info(name, features, count, total))
+    return Shards(files, _dataset_info(name, split, features, count, total), split)
 
 
 def _groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
@@ -107,9 +111,9 @@ def _groups(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
         yield group
 
 
-def _dataset_info(name: str, features: datasets.Features, rows: int, size: int) -> dict[str, Any]:
+def _dataset_info(name: str, split: str, features: datasets.Features, rows: int, size: int) -> dict[str, Any]:
     splits = datasets.SplitDict()
-    splits.add(datasets.SplitInfo("test", num_bytes=size, num_examples=rows))
+    splits.add(datasets.SplitInfo(split, num_bytes=size, num_examples=rows))
     data = DatasetCardData()
     DatasetInfosDict({name: datasets.DatasetInfo(features=features, splits=splits)}).to_dataset_card_data(
         data

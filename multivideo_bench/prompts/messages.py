@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
-from multivideo_bench.benchmark import benchmark_of
 from multivideo_bench.dataset.probing import with_video_facts
-from multivideo_bench.dataset.sources import Location
+from multivideo_bench.dataset.scope import SCOPE_OPTIONS, AnyRows, Scope, scope_of, taken
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.prompts import tokens
@@ -15,7 +15,7 @@ from multivideo_bench.prompts.history import earlier
 from multivideo_bench.prompts.prompter import Prompter
 from multivideo_bench.prompts.settings import Settings, one_of
 from multivideo_bench.records import Record
-from multivideo_bench.schema import Question, Row, as_questions
+from multivideo_bench.schema import Question, Row, listed_rows
 from multivideo_bench.video.protocol import FrameProtocol
 
 
@@ -29,14 +29,16 @@ def messages(row: Row, history: Iterable[Any] = (), *, format: str = "openai", *
     `seed`.
     """
     format = chat_format(format)
-    prompter, [question] = prompter_for([row], format, **options)
+    prompter, scope = prompter_for([row], format, **options)
+    [question] = scope.all
     turns, responses = earlier(question, history, prompter.location, prompter.settings.oracle_history)
     return FORMATS[format](prompter.conversation(prompter.opening(question), [*turns, question], responses))
 
 
 def visual_tokens(row: Row, **options: Any) -> int | None:
     """Estimate the 28x28 patches in what `messages` would show; None if a video's size cannot be had."""
-    prompter, [question] = prompter_for([row], "openai", **options)
+    prompter, scope = prompter_for([row], "openai", **options)
+    [question] = scope.all
     if question.videos and (recorded := _recorded_videos(row)):
         videos = tuple(
             replace(
@@ -48,10 +50,22 @@ def visual_tokens(row: Row, **options: Any) -> int | None:
             for video, at in zip(question.videos, recorded, strict=True)
         )
         question = replace(question, videos=videos)
-    return estimates(prompter, [question])[0]
+    return _estimates(prompter, [question])[0]
 
 
-def estimates(prompter: Prompter, questions: Sequence[Question]) -> list[int | None]:
+def estimate(rows: AnyRows, *, format: str = "openai", **options: Any) -> dict[str, Any]:
+    """`visual_tokens` for each row and in all, as `run --dry-run --json` prints it."""
+    prompter, scope = prompter_for(rows, chat_format(format), **options)
+    by_id = dict(zip((row.id for row in scope.selected), _estimates(prompter, scope.selected), strict=True))
+    return {
+        "settings": prompter.settings.recorded(scope.benchmark),
+        "total": sum(filter(None, by_id.values())),
+        "unknown": list(by_id.values()).count(None),
+        "visual_tokens": by_id,
+    }
+
+
+def _estimates(prompter: Prompter, questions: Sequence[Question]) -> list[int | None]:
     """Each question's visual tokens. Videos are probed, never decoded."""
     settings = prompter.settings
     protocol = settings.protocol(prompter.benchmark)
@@ -65,26 +79,26 @@ def chat_format(name: str) -> str:
 
 
 def prompter_for(
-    rows: Iterable[Row],
+    rows: AnyRows,
     format: str,
     *,
-    benchmark: StrPath | None = None,
-    data_dir: StrPath | None = None,
-    video_dir: StrPath | None = None,
     cache_dir: StrPath | None = None,
     descriptions: Mapping[str, str] | None = None,
-    **settings: Any,
-) -> tuple[Prompter, list[Question]]:
-    rows = rows if isinstance(rows, Mapping) else list(rows)  # a stream can be read only once
-    questions = as_questions(rows)
-    location = Location(benchmark_of(questions, benchmark), data_dir, video_dir)
-    if settings.get("num_frames") is None:
-        settings["num_frames"] = _loaded_count(rows, location.benchmark.frames)
-    chosen = Settings.of(format, **settings)
-    chosen.protocol(location.benchmark)
-    if descriptions is not None and (chosen.show != "descriptions" or not isinstance(descriptions, Mapping)):
+    **options: Any,
+) -> tuple[Prompter, Scope]:
+    """`options` are those of `scope_of`, and the settings."""
+    where = taken(options, SCOPE_OPTIONS)
+    loaded = [] if isinstance(rows, str | PathLike | Scope) else (rows := listed_rows(rows))
+    settings = Settings.of(format, **options)
+    scope = scope_of(rows, **where, seed=settings.seed)
+    if loaded and settings.num_frames is None:
+        settings = replace(settings, num_frames=_loaded_count(loaded, scope.benchmark.frames))
+    settings.protocol(scope.benchmark)
+    if descriptions is not None and (
+        settings.show != "descriptions" or not isinstance(descriptions, Mapping)
+    ):
         raise InputError('descriptions goes with show="descriptions"; give both, with a text for each path.')
-    return Prompter(location, chosen, cache_dir, descriptions or {}), questions
+    return Prompter(scope.location, settings, cache_dir, descriptions or {}), scope
 
 
 def _recorded_videos(row: Row | Question) -> list[Record]:

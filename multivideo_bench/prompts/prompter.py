@@ -64,7 +64,7 @@ class Prompter:
         videos = self.settings.videos(question)
         if self.settings.show == "merged" and len(videos) > 1:
             clip = merged([self._clip(question, *pair) for pair in videos], self._quality)
-            return [*self._frames(clip), _MERGED_NOTE.format(count=len(videos))]
+            return [*self._frames(question, clip), _MERGED_NOTE.format(count=len(videos))]
         parts = [part for pair in videos for part in self._shown(question, *pair)]
         return [*parts, _CARDS_NOTE] if self._title_cards else parts
 
@@ -75,7 +75,7 @@ class Prompter:
         prompt = self.benchmark.prompt
         shown = [turn.rotated(self.settings.rotate) for turn in turns]
         if self.settings.oracle_history:
-            responses = list(map(_reference, shown[:-1]))
+            responses = [turn.answer_kind.reference(turn) for turn in shown[:-1]]
         messages = [Message("system", (prompt.system,))] if prompt.system else []
         messages.append(Message("user", (*opening, *self._ask(shown[0]))))
         for response, turn in zip(responses, shown[1:], strict=True):
@@ -126,12 +126,12 @@ class Prompter:
     def _shown(self, question: Question, number: int, video: VideoRef) -> list[Part]:
         clip = self._clip(question, number, video)
         if not self._title_cards:
-            return [*self._label(question, number, video), *self._frames(clip)]
+            return [*self._label(question, number, video), *self._frames(question, clip)]
         before, after = (
             card(text.format(number=number, path=video.path), clip.size, self._quality)
             for text in self._title_cards
         )
-        return [before, *self._frames(clip), after]
+        return [before, *self._frames(question, clip), after]
 
     def _clip(self, question: Question, number: int, video: VideoRef) -> Clip:
         protocol = self.settings.protocol(self.benchmark)
@@ -147,11 +147,11 @@ class Prompter:
         indices = tuple(index - frames.first_frame for index in frames.indices[kept])
         return Clip(frames.jpegs[kept], frames.size, indices, frames.num_frames, frames.fps)
 
-    def _frames(self, clip: Clip) -> list[Part]:
+    def _frames(self, question: Question, clip: Clip) -> list[Part]:
         # Video processors that pair frames refuse a single one.
         if self.settings.layout == "video" and len(clip.jpegs) > 1:
             return [clip]
-        label = self.benchmark.prompt.frame_label
+        label = self.benchmark.prompt.frame_label or (_time if question.answer_kind.needs_times else None)
         parts: list[Part] = []
         for data, index in zip(clip.jpegs, clip.indices, strict=True):
             parts += [label(index / clip.fps)] if label else []
@@ -159,7 +159,5 @@ class Prompter:
         return parts
 
 
-def _reference(question: Question) -> str:
-    if question.kind == "choice":
-        return f"{question.answer}. {question.choices[question.letters.index(question.answer)]}"
-    return question.references[0]
+def _time(time_s: float) -> str:
+    return f"[{round(time_s, 2):g} s]"

@@ -1,11 +1,11 @@
 """How a run is read and graded: the options that `score`, `compare`, `report` and `publish` share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from multivideo_bench.dataset.scope import AnyRows, Scope, scope_of
+from multivideo_bench.dataset.scope import AnyRows, Scope, scope_of, taken
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.judging.judge import Judge, JudgeFunction, judged
@@ -57,5 +57,5 @@ class Grading:
 
 def scope_and_grading(rows: AnyRows, options: dict[str, Any]) -> tuple[Scope, Grading]:
     """Sort a public function's keyword arguments into those that name rows and those that grade."""
-    grading = {option.name: options.pop(option.name) for option in fields(Grading) if option.name in options}
-    return scope_of(rows, **options), Grading(**grading)
+    grading = Grading(**taken(options, Grading))
+    return scope_of(rows, **options), grading

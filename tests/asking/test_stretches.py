@@ -250,7 +250,8 @@ def test_twenty_growing_stretches_take_one_pass(data, work, verb):
         more = {"requests": ["--model", "m", "--out", "out"], "export": ["--with-frames", "--out", "out"]}
         assert cli(verb, "custom", "--data-dir", data, *more.get(verb, [])).code == 0
     decoded, encoded = work
-    assert len(decoded) == len(set(decoded)) == len(encoded) == 40
+    wanted = {index for each in rows for index in each["videos"][0]["frame_indices"]}
+    assert len(decoded) == len(set(decoded)) == len(encoded) == len(wanted) > 30
     assert max(encoded) <= 8
     assert cli("frames", "--cache-size", "--json").json["entries"] == 20
 

@@ -115,7 +115,7 @@ DISAGREEING = {"depends_on": ["T1"], "dep_type": {}}
         ("custom", custom_file({"choices": None}), r'line 1.*field "choices"'),
         ("custom", custom_file({"videos": []}), r'line 1.*field "videos"'),
         ("custom", custom_file({"dialogue_id": "d", "turn": 2}), r'line 1.*field "turn"'),
-        ("custom", custom_file({"format": 2}), "line 1: has format 2.*upgrade"),
+        ("custom", custom_file({"format": 3}), "line 1: has format 3.*upgrade"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_place(tmp_path, name, files, message):

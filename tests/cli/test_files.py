@@ -102,7 +102,7 @@ def test_an_output_replaces_no_annotations_folder_pipe_or_link(folder, run):
     (folder / "link").symlink_to("kept.jsonl")
     score(folder, run, "--details", folder / "link")
     assert len((folder / "kept.jsonl").read_text().splitlines()) == 4
-    assert "cannot be read" in score(folder, ".").err
+    assert "holds no result file" in score(folder, ".").err
 
 
 def workbook(path, pieces):

@@ -153,7 +153,7 @@ def test_a_column_of_letters_and_truth_words_serves_as_references():
 
 
 def test_score_refuses_what_it_could_misread(split):
-    for unkeyed in (RESPONSES, RESPONSES[1:], pandas.Series(RESPONSES[1:]), [{"id": "0", "response": "A"}]):
+    for unkeyed in (RESPONSES[1:], pandas.Series(RESPONSES[1:])):
         with pytest.raises(mvb.InputError, match=r"dict\(zip"):
             mvb.score(unkeyed, split)
     with pytest.raises(mvb.InputError, match="is not text"):

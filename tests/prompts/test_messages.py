@@ -242,13 +242,16 @@ def test_a_dialogue_object_gives_the_same_messages_and_keeps_the_responses(folde
 def test_default_messages_do_not_depend_on_gold_dependencies_evidence_or_file_names(name, folder, request):
     """Every row of every config, against a twin in which all that must stay hidden is different."""
     benchmark = find(name)
-    data_dir = request.getfixturevalue("shared") / name if benchmark.source.repo_id else None
+    data_dir = request.getfixturevalue("shared") / name if benchmark.source.upstream else None
     questions = read_questions(Location(benchmark, folder if name == "custom" else data_dir))
 
     def twin(row):
-        answer = row.shifted_letter(row.answer, 1) if row.choices else "another"
-        hidden = {"accepted_answers": ("another",), "depends_on": (), "evidence": (Evidence(1, 2),)}
-        return replace(row, answer=answer, task="t", subtask="s", flags=("f",), **hidden)
+        others = {"number": "77", "interval": "1.5-2.5"}
+        answer = row.shifted_letter(row.answer, 1) if row.choices else others.get(row.kind, "another")
+        hidden = {"accepted_answers": (answer,), "depends_on": (), "evidence": (Evidence(1, 2),)}
+        # OVO-Bench words each task's prompt differently.
+        task = row.task if name == "ovobench" else "t"
+        return replace(row, answer=answer, task=task, subtask="s", flags=("f",), **hidden)
 
     def chats(rows, clip):
         rows = [replace(row, videos=(VideoRef(clip),)) for row in rows]

@@ -1,4 +1,3 @@
-import json
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -39,19 +38,22 @@ def command(
     Example: multivideo-bench build --videos footage/videos.jsonl --out my-benchmark
     """
     from multivideo_bench.construct.build import build
-    from multivideo_bench.construct.survival import survival, survival_table
-    from multivideo_bench.construct.written import Writer
+    from multivideo_bench.construct.survival import survival_table
 
-    writer = None
-    if server.model or server.base_url:
-        identity = json.dumps([server.model, server.arguments()])
-        writer = Writer(server.connect(), identity, model_questions, workers or 1)
-    stages = build(videos, out, video_dir=video_dir, seed=seed, sample=sample, writer=writer, workers=workers)
-    report = survival(stages)
+    report = build(
+        videos,
+        out,
+        video_dir=video_dir,
+        seed=seed,
+        sample=sample,
+        model_questions=model_questions,
+        workers=workers,
+        **server.options(),
+    )
     if as_json:
         print_json(report)
         return
-    print_table(survival_table(stages))
+    print_table(survival_table(report))
     tasks = ", ".join(f"{task} {count:,}" for task, count in report["tasks"].items())
     say(f"\nWrote {report['n']:,} rows to {out}: {tasks}.")
     say(f"Next: multivideo-bench audit custom --data-dir {shlex.quote(str(out))}")

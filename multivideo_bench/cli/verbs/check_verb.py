@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from multivideo_bench.cli.grading_flags import From
 from multivideo_bench.cli.output import print_json, print_table, say
 from multivideo_bench.cli.row_flags import AsJson, Rows
 
@@ -25,6 +26,7 @@ def command(
         list[Path] | None,
         Option(metavar="FILE", help="One model's run; drop what the whole panel gets right."),
     ] = None,
+    from_: From = None,
     drop_leaks: Annotated[
         bool, Option("--drop-leaks", help="Thin out the rows with a format leak, not only report them.")
     ] = False,
@@ -41,23 +43,23 @@ def command(
     """
     from multivideo_bench.construct.check import check
     from multivideo_bench.construct.folder import REVIEW_FILE, SURVIVAL_FILE
-    from multivideo_bench.construct.stages.answered import NO_VIDEO, ONE_VIDEO, PANEL
-    from multivideo_bench.construct.survival import survival, survival_table
+    from multivideo_bench.construct.survival import survival_table
 
-    stages = check(
-        rows.location,
-        rows.selected,
-        rows.all,
+    report = check(
+        rows.scope,
         out,
-        runs={NO_VIDEO: no_video or [], ONE_VIDEO: one_video or [], PANEL: panel or []},
         review=review,
+        no_video=no_video,
+        one_video=one_video,
+        panel=panel,
+        from_=from_,
         drop_leaks=drop_leaks,
         keep_order=keep_order,
         seed=rows.seed,
     )
     if as_json:
-        print_json(survival(stages))
+        print_json(report)
         return
-    print_table(survival_table(stages))
-    say(f"\nWrote {len(stages[-1].rows):,} rows to {out}.")
+    print_table(survival_table(report))
+    say(f"\nWrote {report['n']:,} rows to {out}.")
     say(f"{out / SURVIVAL_FILE} has each row's reason, and {out / REVIEW_FILE} is for people to fill in.")

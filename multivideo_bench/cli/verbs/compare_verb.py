@@ -18,4 +18,4 @@ def command(rows: Rows, runs: RunArguments, grading: GradingFlags, results: Resu
     """
     results.check(grading.inputs(rows.scope, files_in(runs)))
     result = compare(list(map(named_files, runs)), rows.scope, **asdict(grading))
-    results.show(result.to_dict(), compare_tables(result), paper_compare_table(result, rows.benchmark))
+    results.show(result.to_dict(), compare_tables(result), paper_compare_table(result, rows.scope.benchmark))

@@ -32,14 +32,9 @@ def command(
 
     Example: multivideo-bench complexity footage
     """
-    from multivideo_bench.construct.complexity import ranking, video_files
-    from multivideo_bench.construct.footage import read_footage
+    from multivideo_bench.construct.complexity import complexity
 
-    given = list(paths or [])
-    if videos:
-        folder = video_dir or videos.parent
-        given += [folder / video.path for video in read_footage(videos, folder)]
-    ranked = ranking(video_files(given), cache_dir, workers)
+    ranked = complexity(paths, videos=videos, video_dir=video_dir, cache_dir=cache_dir, workers=workers)
     if as_json:
         print_json(ranked)
     else:

@@ -1,4 +1,4 @@
-from multivideo_bench.benchmark import find, names
+from multivideo_bench.benchmark import benchmarks
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson
 
@@ -8,18 +8,7 @@ def command(as_json: AsJson = False) -> None:
 
     Example: multivideo-bench list --json
     """
-    entries = [
-        {
-            "name": benchmark.name,
-            "title": benchmark.title,
-            "summary": benchmark.summary,
-            "source": benchmark.source.upstream,
-            "frames": benchmark.frames.key,
-            "rules": ["robust", *benchmark.rules],
-            "licence": benchmark.licence.terms,
-        }
-        for benchmark in map(find, names())
-    ]
+    entries = benchmarks()
     if as_json:
         print_json(entries)
         return

@@ -1,20 +1,15 @@
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from multivideo_bench.asking.server import checked_arguments, with_defaults
+from multivideo_bench.cli.grading_flags import From
 from multivideo_bench.cli.input_flags import Inputs, RunName
 from multivideo_bench.cli.model_flags import Generation
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson, Rows
-from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.prompts.settings import one_of
-
-if TYPE_CHECKING:
-    from multivideo_bench.asking.batch_files import Batch
-    from multivideo_bench.prompts.providers import Provider
+from multivideo_bench.errors import quoted
+from multivideo_bench.records import fold
 
 
 def command(
@@ -37,6 +32,7 @@ def command(
             metavar="FILE", help="The videos' descriptions. Without it, --show descriptions requests them."
         ),
     ] = None,
+    from_: From = None,
     max_images: Annotated[
         int | None, Option(min=1, metavar="N", help="Images in a request. Default: the provider's limit.")
     ] = None,
@@ -50,61 +46,44 @@ def command(
 
     Example: multivideo-bench requests demo --format openai --model my-model --out batch
     """
-    from multivideo_bench.asking.batch_files import responses_so_far, with_descriptions, write_batch
-    from multivideo_bench.asking.rollout import header_of
+    from multivideo_bench.asking.batch_requests import requests
 
-    provider = _provider(format, model, max_images, max_file_mb)
-    arguments = checked_arguments(with_defaults(generation.arguments(), rows.benchmark.prompt.generation))
-    prompter, questions, among = inputs.prompter(rows, "openai"), rows.selected, rows.all
-    header = header_of(prompter, among, model, arguments, run_name)
-    if prompter.settings.show != "descriptions":
-        if descriptions:
-            raise InputError("--descriptions goes with --show descriptions; give both or neither.")
-    elif descriptions:
-        prompter = with_descriptions(descriptions, prompter, among)
-    else:
-        if responses:
-            raise InputError("--show descriptions needs --descriptions, with the output that holds them.")
-        title, (prompter, questions) = prompter.descriptions_title, prompter.describing(questions)
-        header = replace(header_of(prompter, questions, model, arguments, run_name), benchmark=title)
-    answered = responses_so_far(responses or [], prompter, among)
-    batch = write_batch(prompter, questions, answered, provider, header, out.expanduser())
+    batch = requests(
+        rows.scope,
+        out,
+        format=format,
+        model=model,
+        name=run_name,
+        responses=responses,
+        descriptions=descriptions,
+        from_=from_,
+        max_images=max_images,
+        max_file_mb=max_file_mb,
+        seed=rows.seed,
+        **generation.options(),
+        **inputs.options(),
+    )
     if as_json:
-        print_json({"folder": str(out), **asdict(batch)})
+        print_json(batch)
     else:
-        _tell(batch, out, describing=header.benchmark != rows.benchmark.name)
-    if batch.skipped:
+        _tell(batch, out, describing=fold(inputs.show) == "descriptions" and not descriptions)
+    if batch["skipped"]:
         raise Exit(1)
 
 
-def _provider(
-    format: str, model: str | None, max_images: int | None, max_file_mb: float | None
-) -> "Provider":
-    from multivideo_bench.prompts.providers import PROVIDERS
-
-    provider = PROVIDERS[one_of("format", format, tuple(PROVIDERS))]
-    if provider.names_model and not model:
-        raise InputError("each request in this format names its model; pass --model NAME.")
-    return replace(
-        provider,
-        max_images=max_images or provider.max_images,
-        max_file_bytes=int(max_file_mb * 10**6) if max_file_mb else provider.max_file_bytes,
-    )
-
-
-def _tell(batch: "Batch", out: Path, describing: bool) -> None:
+def _tell(batch: dict[str, Any], out: Path, describing: bool) -> None:
     from multivideo_bench.asking.batch_files import MANIFEST
 
-    if not batch.files:
+    if not batch["files"]:
         say("No row is left to request.")
     else:
-        say(f"{out}: {batch.requests:,} requests in {len(batch.files):,} file(s)")
+        say(f"{out}: {batch['requests']:,} requests in {len(batch['files']):,} file(s)")
         if describing:
             say("They ask for the videos' descriptions. Repeat this command with --descriptions OUTPUT.")
         else:
             say(f"Pass {out / MANIFEST} to `score` with the output, so that the signature has the settings.")
-    if batch.waiting:
-        say(f"{batch.waiting:,} later turns wait for these. Repeat this command with --responses OUTPUT.")
-    if batch.skipped:
-        row, error = next(iter(batch.skipped.items()))
-        say(f"{len(batch.skipped):,} rows have no request. The first, {quoted(row)}: {error}")
+    if batch["waiting"]:
+        say(f"{batch['waiting']:,} later turns wait for these. Repeat this command with --responses OUTPUT.")
+    if skipped := batch["skipped"]:
+        row, error = next(iter(skipped.items()))
+        say(f"{len(skipped):,} rows have no request. The first, {quoted(row)}: {error}")

@@ -2,7 +2,7 @@ import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
@@ -11,9 +11,6 @@ from multivideo_bench.cli.model_flags import Server
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson, Rows, Workers
 from multivideo_bench.errors import InputError
-
-if TYPE_CHECKING:
-    from multivideo_bench.prompts.prompter import Prompter
 
 
 def command(
@@ -43,21 +40,25 @@ def command(
 
     Example: multivideo-bench run demo --model my_model:answer --out predictions.jsonl
     """
-    from multivideo_bench.asking.rollout import as_model, roll_out
-    from multivideo_bench.prompts.messages import chat_format
+    from multivideo_bench.asking.rollout import run
+    from multivideo_bench.prompts.messages import estimate
 
-    format = chat_format(format)
-    prompter, questions = inputs.prompter(rows, format), rows.selected
+    shown: dict[str, Any] = inputs.options() | {"format": format, "seed": rows.seed}
     if dry_run:
-        _estimate(prompter, rows, as_json)
+        _tell_estimate(estimate(rows.scope, **shown), as_json)
         return
     if out is None:
         raise InputError("name the predictions file: --out predictions.jsonl.")
     with redirect_stdout(sys.stderr if as_json else sys.stdout):  # the user's code may print
-        given = server.server(rows.benchmark.prompt.generation) or server.model_name
-        model = as_model(given, format, server.arguments(), workers, batch_size)
-        done = roll_out(
-            prompter, questions, model, out, name=run_name, descriptions=descriptions, among=rows.all
+        done = run(
+            rows.scope,
+            path=out,
+            name=run_name,
+            batch_size=batch_size,
+            workers=workers,
+            descriptions=descriptions,
+            **server.options(),
+            **shown,
         )
     if as_json:
         print_json(asdict(done) | {"path": str(done.path)})
@@ -70,16 +71,12 @@ def command(
         raise Exit(1)
 
 
-def _estimate(prompter: "Prompter", rows: Rows, as_json: bool) -> None:
-    from multivideo_bench.prompts.messages import estimates
-
-    by_id = dict(zip((row.id for row in rows.selected), estimates(prompter, rows.selected), strict=True))
-    known = [tokens for tokens in by_id.values() if tokens is not None]
-    total, unknown = sum(known), len(by_id) - len(known)
+def _tell_estimate(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        settings = prompter.settings.recorded(rows.benchmark)
-        print_json({"settings": settings, "total": total, "unknown": unknown, "visual_tokens": by_id})
+        print_json(result)
         return
+    known = [tokens for tokens in result["visual_tokens"].values() if tokens is not None]
+    total, unknown = result["total"], result["unknown"]
     if known:
         say(
             f"{len(known):,} rows take about {total:,} visual tokens (28x28 patches): "

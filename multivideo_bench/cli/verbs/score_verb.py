@@ -40,4 +40,4 @@ def command(
     if details_file:
         lines = ({name: value for name, value in row.items() if name != "response"} for row in report.details)
         write_text(details_file, "".join(json.dumps(line) + "\n" for line in lines))
-    results.show(report.to_dict(), [score_table(report)], paper_score_table(report, rows.benchmark))
+    results.show(report.to_dict(), [score_table(report)], paper_score_table(report, rows.scope.benchmark))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.construct.survival import Stage, dropping
+from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.errors import InputError
 from multivideo_bench.judging.judge import judged
 from multivideo_bench.reports.graded import grade_run
-from multivideo_bench.results.run_reader import read_run
+from multivideo_bench.results.given import read_given
+from multivideo_bench.results.run_reader import joined_run
 from multivideo_bench.schema import Question
 
 _logger = logging.getLogger(__name__)
@@ -33,13 +34,13 @@ PANEL = Filter(
 )
 
 
-def always_right(
-    check: Filter, files: Sequence[Path], benchmark: Benchmark, rows: Sequence[Question]
-) -> set[str]:
+def always_right(check: Filter, files: Sequence[Path], scope: Scope, from_: str | None) -> set[str]:
     """The ids that every file, each one run, gets right. Asking all keeps most lucky guesses out."""
+    benchmark, rows = scope.benchmark, scope.all
     right = {row.id for row in rows if len(row.videos) >= check.fewest_videos}
     for file in files:
-        run = judged(read_run([file], benchmark, rows), None, benchmark, rows, [file], None)
+        given = read_given([file], scope, from_)
+        run = judged(joined_run(given, rows, None, "id"), None, benchmark, rows, given.files, None)
         # Only our own runs record their frames, and they leave out the default, `all`.
         show = run.settings.get("show", "all" if "frames" in run.settings else None)
         if show is not None and show not in check.shows:

@@ -1,0 +1,80 @@
+"""The public functions that get a benchmark ready. Each returns what its verb prints with `--json`."""
+
+import logging
+from dataclasses import asdict
+from typing import Any
+
+from multivideo_bench.dataset.scope import AnyRows, scope_of
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.video.protocol import Size
+
+
+def download(
+    rows: AnyRows,
+    *,
+    annotations_only: bool = False,
+    check: bool = False,
+    workers: int | None = None,
+    **where: Any,
+) -> dict[str, Any]:
+    """Fetch the annotations and the rows' videos; or, with `check`, list the missing and unreadable ones."""
+    if annotations_only and check:
+        raise InputError("--annotations-only and --check do different jobs; pass one of them.")
+    scope = scope_of(rows, **where)
+    if check:
+        from multivideo_bench.dataset.probing import probe_videos
+
+        probed = probe_videos(scope.selected, scope.location)
+        count = len(probed.readable) + len(probed.unreadable) + len(probed.missing)
+        return {"videos": count, "missing": probed.missing, "unreadable": probed.faults}
+    from multivideo_bench.dataset.download import download_annotations, download_videos
+
+    result = {"annotations": str(download_annotations(scope.location)), "n": len(scope.selected)}
+    if annotations_only:
+        return result
+    return result | asdict(download_videos(scope.location, scope.selected, workers))
+
+
+def frames(
+    rows: AnyRows | None = None,
+    *,
+    num_frames: int | None = None,
+    long_side: int | None = None,
+    size: Size | None = None,
+    cache_dir: StrPath | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    cache_size: bool = False,
+    clear: bool = False,
+    **where: Any,
+) -> dict[str, Any]:
+    """Decode each of the rows' videos once, into the frame cache; or measure the cache, or clear it."""
+    from multivideo_bench.dataset.videos import cached_video, distinct_videos
+    from multivideo_bench.video.batch import fill_cache
+    from multivideo_bench.video.cache import FrameCache
+
+    cache = FrameCache(cache_dir)
+    if clear and rows is not None:
+        raise InputError("--clear removes every benchmark's frames; leave the benchmark out to confirm that.")
+    if clear or cache_size:
+        return {"folder": str(cache.folder), **asdict(cache.clear() if clear else cache.size())}
+    if rows is None:
+        raise InputError("name a benchmark, as in `frames demo`, or pass --cache-size or --clear.")
+    scope = scope_of(rows, **where)
+    protocol = scope.benchmark.frames.overridden(num_frames, long_side, size)
+    keys = {
+        cached_video(scope.location, video): key for key, video in distinct_videos(scope.selected).items()
+    }
+    filled = fill_cache(cache, keys, protocol, workers=workers, ray_address=ray)
+    for error in filled.failures.values():
+        logging.getLogger(__name__).warning("%s", error)
+    return {
+        "benchmark": scope.benchmark.name,
+        "protocol": protocol.key,
+        "folder": str(cache.folder),
+        "videos": len(keys),
+        "decoded": filled.decoded,
+        "cached": filled.cached,
+        "failed": [{"path": keys[video], "error": error} for video, error in filled.failures.items()],
+    }

@@ -1,0 +1,79 @@
+"""`judge`: having a model grade what the rules cannot, and keeping its verdicts for `score`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from multivideo_bench.asking.endpoint import Endpoint
+from multivideo_bench.asking.function_identity import judge_name
+from multivideo_bench.asking.server import SERVER_WORKERS
+from multivideo_bench.dataset.scope import AnyRows, scope_of, taken
+from multivideo_bench.errors import InputError
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.judging.cases import error_cases, grading_cases, takes_verdicts, with_verdicts
+from multivideo_bench.judging.hearing import hearing
+from multivideo_bench.judging.rubrics import RUBRIC, instructions
+from multivideo_bench.judging.summaries import agreements, error_counts
+from multivideo_bench.judging.verdicts import Setup, read_stored, verdict_files
+from multivideo_bench.results.given import read_given
+from multivideo_bench.results.run_reader import joined_run
+
+# A verdict that was finished does not depend on them, so raising one must not discard it.
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+
+
+def judge(
+    predictions: Any,
+    rows: AnyRows,
+    model: Callable[..., Any] | str | None = None,
+    *,
+    rubric: str = RUBRIC,
+    all_open: bool = False,
+    read_choices: bool = False,
+    error_types: bool = False,
+    agreement: bool = False,
+    verdicts: StrPath | None = None,
+    responses_of: str | None = None,
+    match: str = "id",
+    from_: str | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Store a model's verdicts on a run, by default beside its first file. Returns `judge --json`'s output.
+
+    `predictions` are as for `score`, and `model` and its options as for `run`. `rubric` is a text.
+    """
+    endpoint = Endpoint(model=model, **taken(options, Endpoint))
+    scope = scope_of(rows, **options)
+    given = read_given(predictions, scope, from_)
+    run = joined_run(given, scope.all, responses_of, match)
+    benchmark, questions = scope.benchmark, scope.selected
+    if not (stores := verdict_files(given.files, Path(verdicts).expanduser() if verdicts else None)):
+        raise InputError("these responses lie in no file; name one for their verdicts with verdicts=.")
+    if agreement and not model:
+        if not (agreed := agreements(read_stored(stores), run, questions)):
+            raise InputError(f"{stores[0]}: no two judges saw the same response; judge with another --model.")
+        return {"agreement": agreed}
+    if error_types and not benchmark.error_types:
+        raise InputError(f"{benchmark.name} declares no error types; leave out --error-types.")
+    if not (error_types or read_choices) and not takes_verdicts(questions):
+        raise InputError("these rows have no open turn to judge; pass --read-choices or --error-types.")
+    served = endpoint.server({"temperature": 0})
+    arguments = served.arguments if served else endpoint.arguments
+    setup = Setup(
+        judge=served.model if served else judge_name(endpoint.function()),
+        arguments={name: value for name, value in arguments.items() if name not in _TOKEN_LIMITS},
+        instructions=instructions(rubric),
+        all_open=all_open,
+        read_choices=read_choices,
+    )
+    result: dict[str, Any] = {"judge": setup.signature, "verdicts": str(stores[0])}
+    workers = workers or (SERVER_WORKERS if served else 1)
+    with hearing(setup, served or endpoint.bound(), stores, workers) as session:
+        session.ask(grading_cases(setup, run, benchmark, questions))
+        if error_types:
+            judged = with_verdicts(run, setup, session.stored, benchmark, questions)
+            session.ask(wrong := error_cases(judged, benchmark.error_types, questions))
+            result["errors"] = error_counts(setup, session.stored, wrong, benchmark.error_types)
+    result |= {"judged": session.judged, "reused": session.reused, "failed": session.failed}
+    return result | ({"agreement": agreements(read_stored(stores), run, questions)} if agreement else {})
