@@ -149,22 +149,18 @@ class Question:
     @classmethod
     def from_record(cls, record: Record, default_id: str = "") -> "Question":
         """Read a row. Only `answer` is required, and of its videos only paths and stretches are kept."""
-        choices = record.texts("choices", "options")
-        benchmark, name = record.optional_text("benchmark") or "", fold(record.optional_text("kind") or "")
-        kind = kind_named(name, benchmark) if name else implied_kind(bool(choices), Kind().stated(record)[0])
-        if kind is None:
-            raise record.error(_not_one_of("kind", name, KINDS))
+        kind = stated_kind(record)
         answer, accepted = kind.stated(record)
         return cls(
             id=default_id if record.get("id") is None else record.id("id"),
-            benchmark=benchmark,
+            benchmark=record.optional_text("benchmark") or "",
             task=record.optional_text("task"),
             group=record.optional_text("group"),
             subtask=record.optional_text("subtask"),
             difficulty=record.integer("difficulty"),
             kind=kind.name,
             question=record.optional_text("question") or "",
-            choices=choices,
+            choices=record.texts("choices", "options"),
             answer=answer,
             accepted_answers=accepted,
             videos=_videos(record),
@@ -182,6 +178,15 @@ class Question:
 
 
 COLUMNS = tuple(column.name for column in fields(Question) if column.name != "place")
+
+
+def stated_kind(record: Record) -> Kind:
+    """The kind that a row names, or else the one that its options and its answer imply."""
+    if not (name := fold(record.optional_text("kind") or "")):
+        return implied_kind(bool(record.texts("choices", "options")), Kind().stated(record)[0])
+    if kind := kind_named(name, record.optional_text("benchmark") or ""):
+        return kind
+    raise record.error(_not_one_of("kind", name, KINDS))
 
 
 def as_question(row: Row | Question, position: int = 0) -> Question:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from multivideo_bench.cli.output import say
-from multivideo_bench.cli.row_flags import CacheDir, DataDir, Split, Subset, VideoDir, Workers
+from multivideo_bench.cli.row_flags import CacheDir, DataDir, SelectionFlags, Split, VideoDir, Workers
 
 Benchmarks = Annotated[
     list[str] | None,
@@ -20,7 +20,7 @@ Benchmarks = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contents(Subset):
+class Contents(SelectionFlags):
     data_dir: DataDir = None
     video_dir: VideoDir = None
     split: Split = None

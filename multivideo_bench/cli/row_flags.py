@@ -63,7 +63,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subset:
+class SelectionFlags:
     """Which rows a verb works on."""
 
     task: Annotated[
@@ -101,7 +101,7 @@ class Subset:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rows(Subset):
+class Rows(SelectionFlags):
     """A benchmark, where it lies, and which of its rows a verb works on."""
 
     name: Annotated[

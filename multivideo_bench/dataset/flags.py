@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from math import inf
 
 from multivideo_bench.schema import Question
 from multivideo_bench.video.stretch import stretch_of
@@ -11,6 +12,8 @@ UNREADABLE_VIDEO, EVIDENCE_PAST_END = "unreadable_video", "evidence_past_end"
 NO_FRAME_IN_STRETCH = "no_frame_in_stretch"
 DISK_FLAGS = {UNREADABLE_VIDEO, EVIDENCE_PAST_END, NO_FRAME_IN_STRETCH}
 
+# Annotations give whole seconds, so a true span may end in the video's last, partial one.
+SLACK_S = 1.0
 _VIDEO_NUMBER = re.compile(r"\bvideo\s?(\d{1,3})\b", re.IGNORECASE)
 
 
@@ -23,12 +26,19 @@ def _names_missing_video(question: Question) -> bool:
     return any(int(number) > len(question.videos) for number in numbers)
 
 
+def _answer_past_stretch(question: Question) -> bool:
+    """A stretch's clock starts at 0, so this finds golds that were timed on the whole file."""
+    lengths = [inf if at.end_s is None else at.end_s - (at.start_s or 0) for at in question.videos]
+    return 0 < max(lengths, default=0) < question.answer_kind.latest_s(question) - SLACK_S
+
+
 _CHECKS: dict[str, Callable[[Question], bool]] = {
     "repeated_options": _repeated_options,
     "empty_option": lambda question: not all(choice.strip() for choice in question.choices),
     "option_names_missing_video": _names_missing_video,
     "evidence_ends_before_start": lambda question: any(at.end_s < at.start_s for at in question.evidence),
     "empty_stretch": lambda question: any(stretch_of(video).is_empty for video in question.videos),
+    "answer_past_stretch": _answer_past_stretch,
 }
 
 

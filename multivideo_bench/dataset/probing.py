@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from multivideo_bench.dataset.flags import EVIDENCE_PAST_END, NO_FRAME_IN_STRETCH, UNREADABLE_VIDEO
+from multivideo_bench.dataset.flags import EVIDENCE_PAST_END, NO_FRAME_IN_STRETCH, SLACK_S, UNREADABLE_VIDEO
 from multivideo_bench.dataset.loading import video_paths
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.dataset.videos import distinct_videos
@@ -17,8 +17,6 @@ from multivideo_bench.video.probe import VideoInfo, probe_all
 from multivideo_bench.video.protocol import FrameProtocol
 from multivideo_bench.video.stretch import EmptyStretch, stretch_of
 
-# Annotations give whole seconds, so a true span may end in the video's last, partial one.
-_EVIDENCE_SLACK_S = 1.0
 _logger = logging.getLogger(__name__)
 
 
@@ -115,4 +113,4 @@ def _evidence_past_end(question: Question, files: Mapping[str, VideoInfo]) -> bo
     if len(durations) < len(question.videos):
         return False
     end_s = max(durations, default=0)
-    return any(at.start_s > end_s or at.end_s >= end_s + _EVIDENCE_SLACK_S for at in question.evidence)
+    return any(at.start_s > end_s or at.end_s >= end_s + SLACK_S for at in question.evidence)

@@ -18,6 +18,7 @@ class Kind:
     bare: a pattern for a response that is nothing but an answer.
     judge_task: what a judge is asked where the rules read nothing: a verdict ("open"), or the letter.
     needs_judge: the rules cannot decide most responses.
+    needs_options: a row must list options, which an answer names by their letters.
     needs_times: the model must be told each frame's time.
     """
 
@@ -26,6 +27,7 @@ class Kind:
     bare = r"\w.*"
     judge_task: Literal["open", "choice"] | None = "open"
     needs_judge = True
+    needs_options = False
     needs_times = False
 
     def stated(self, record: Record) -> tuple[Any, tuple[Any, ...]]:
@@ -72,6 +74,10 @@ class Kind:
     def alternatives(self, question: "Question") -> tuple[tuple[str, ...], int | None]:
         """If the answer is one of a few texts: those, and the position of the right one."""
         return (), None
+
+    def latest_s(self, question: "Question") -> float:
+        """The last moment that a right answer names, on the clock that the model is shown."""
+        return 0.0
 
     def gold_texts(self, question: "Question") -> tuple[str, ...]:
         """The right answers in words."""

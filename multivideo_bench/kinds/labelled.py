@@ -21,6 +21,8 @@ LETTERS = tuple(string.ascii_uppercase)
 class _Picks(Formal):
     """An answer is some of the options' labels, with commas between them."""
 
+    needs_options = True
+
     def check_choices(self, question: "Question") -> None:
         if not 2 <= (count := len(question.choices)) <= MAX_OPTIONS:
             raise question.error(f'field "choices" needs 2 to {MAX_OPTIONS} options, not {count}.')
@@ -105,6 +107,7 @@ class Order(_Picks):
     instruction = "Answer with the numbers in the right order, separated by commas."
     bare = r"\d+(?:\W+\d+)+"
     form = 'each item\'s number once, counted from 1, such as "2,3,1"'
+    needs_options = False
 
     def check_choices(self, question: "Question") -> None:
         if question.choices:

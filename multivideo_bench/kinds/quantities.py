@@ -61,6 +61,9 @@ class Interval(Formal):
         golds = [gold for reference in question.references for gold in windows(reference)]
         return max((iou(first, gold) for first in windows(answer)[:1] for gold in golds), default=0.0)
 
+    def latest_s(self, question: "Question") -> float:
+        return float(max(end for _, end in windows(",".join(question.references))))
+
 
 def windows(answer: str) -> list[Ends]:
     """The start and the end of each window in an interval answer, such as `10-14,40-42`."""

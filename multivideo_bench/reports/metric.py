@@ -15,7 +15,7 @@ from multivideo_bench.files.paths import StrPath
 from multivideo_bench.records import Record, as_id
 from multivideo_bench.reports.graded import grade_in_order
 from multivideo_bench.reports.score import summarise
-from multivideo_bench.schema import LETTERS, Question, as_question, listed_rows
+from multivideo_bench.schema import LETTERS, Question, as_question, listed_rows, stated_kind
 from multivideo_bench.scoring.predictions import Prediction, Run, as_response
 
 _ANY_OPTIONS = ("",) * len(LETTERS)
@@ -135,14 +135,14 @@ def _verdicts(verdicts: Mapping[Any, Any], ids: set[str]) -> dict[str, bool | No
 def _row_text(row: Any, position: int) -> str:
     """Check a row now, while the caller can still see which it was, and keep only our columns."""
     if isinstance(row, str):
-        row = (
-            {"answer": row} if row.strip().casefold() in ("yes", "no") else {"answer": row, "kind": "choice"}
-        )
+        if row.strip().upper() not in (*LETTERS, "YES", "NO"):
+            raise InputError(
+                f"reference {position}: {quoted(row)} is not one of the options' letters, yes or no; pass "
+                'the rows, or dicts such as {"kind": "number", "answer": "3"}.'
+            )
+        row = {"answer": row.strip().upper() if len(row.strip()) == 1 else row}
     record = Record(row, f"reference {position}")
-    lettered = record.get("kind") == "choice" or (
-        record.get("kind") is None and record.get("answer") in LETTERS
-    )
-    if lettered and not record.items("choices", "options"):
+    if stated_kind(record).needs_options and not record.items("choices", "options"):
         record = Record({**record.fields, "choices": _ANY_OPTIONS}, record.place)
     question = Question.from_record(record)
     return json.dumps(question.to_row() | {"id": question.id or None})

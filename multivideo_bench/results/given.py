@@ -16,7 +16,8 @@ from multivideo_bench.results.recognising import Section, Unread, read_part, rea
 from multivideo_bench.schema import Question, listed_rows
 from multivideo_bench.scoring.predictions import as_response
 
-_RESULT_SUFFIXES = (".json", ".jsonl", ".ndjson", *TABLE_SUFFIXES)
+# In a folder of results, a .txt file is a log or a note.
+_RESULT_SUFFIXES = (".json", ".jsonl", ".ndjson", *(end for end in TABLE_SUFFIXES if end != ".txt"))
 _IN_MEMORY = "predictions"
 
 

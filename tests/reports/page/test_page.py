@@ -5,6 +5,7 @@ import json
 import pytest
 from PIL import Image
 
+from tests.support import kinds
 from tests.support.cli import cli, write_jsonl
 from tests.support.clips import number_of, numbered_clip, numbered_folder
 
@@ -226,3 +227,13 @@ def test_neither_a_page_nor_an_input_is_overwritten_by_accident(tmp_path):
         assert cli("report", *arguments, "--out", given, "--overwrite").code == 2
         assert given.read_bytes() == before
     assert cli("report", *arguments, "--out", out, "--overwrite", "--json").json["runs"] == ["run"]
+
+
+def test_each_kind_shows_its_gold_what_was_read_and_partial_credit(report, tmp_path):
+    page = report(*custom(tmp_path, [row | {"id": at} for at, row in enumerate(kinds.ROWS)], kinds.ASTRAY))
+    assert texts(page, ".big b") == ["12.50"]
+    subset, order, interval, number = texts(page, "#question-list .question")
+    assert "Aredgold, chosenBgreenCbluegoldDgrey" in subset
+    assert ("3blueReference 2,3,1" in order, "Reference 3" in number) == (True, True)
+    assert interval.startswith("credit 0.5")
+    assert texts(page, "#question-list mark") == ["A", "3, 2, 1", "1 to 2 seconds", "4"]
