@@ -14,7 +14,7 @@ from tests.support.upstream import mvu_file, mvu_row
 PAGES = ["README.md", *(f"docs/{path.name}" for path in (CHECKOUT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("path", ["README.md", "docs/benchmarks.md", "docs/scoring.md"])
+@pytest.mark.parametrize("path", ["README.md", "docs/benchmarks.md", "docs/scoring.md", "docs/python.md"])
 def test_the_python_examples_run(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(page(path), "python")), names := {})

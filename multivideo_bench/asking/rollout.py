@@ -12,7 +12,8 @@ from multivideo_bench.asking.dialogue import unfinished, whole_dialogues
 from multivideo_bench.asking.endpoint import Endpoint
 from multivideo_bench.asking.lanes import ask_all
 from multivideo_bench.asking.recording import Predictions, predictions_file
-from multivideo_bench.dataset.scope import AnyRows, taken
+from multivideo_bench.asking.server import RETRIES, TIMEOUT_S
+from multivideo_bench.dataset.scope import AnyRows
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.progress import progress
@@ -50,6 +51,12 @@ def run(
     format: str = "openai",
     batch_size: int | None = None,
     workers: int | None = None,
+    base_url: str | None = None,
+    temperature: float | None = None,
+    max_tokens: int | None = None,
+    extra: Mapping[str, Any] | None = None,
+    timeout: float = TIMEOUT_S,
+    retries: int = RETRIES,
     descriptions: StrPath | None = None,
     **options: Any,
 ) -> RunSummary:
@@ -60,7 +67,16 @@ def run(
     either. `descriptions` is the file that keeps the videos' descriptions. `format` and the other options
     are those of `messages`.
     """
-    format, endpoint = chat_format(format), Endpoint(model=model, **taken(options, Endpoint))
+    format = chat_format(format)
+    endpoint = Endpoint(
+        model=model,
+        base_url=base_url,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        extra=extra,
+        timeout=timeout,
+        retries=retries,
+    )
     prompter, scope = prompter_for(rows, format, **options)
     path, questions, groups = Path(path).expanduser(), scope.selected, whole_dialogues(scope.selected)
     asked = endpoint.for_run(scope.benchmark.prompt.generation, format, workers, batch_size)

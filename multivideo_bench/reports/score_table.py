@@ -25,7 +25,8 @@ def score_table(report: Report) -> Table:
     breakdowns = [
         [
             [
-                f"{breakdown}: {label}",
+                # A metric of the same name may average tasks, and then differs.
+                f"{breakdown}: {label}{' (rows pooled)' if label in report.metrics else ''}",
                 f"{cell['n']:,}",
                 percent(cell["accuracy"], cell.get("bounds")),
                 span(cell["interval"]),

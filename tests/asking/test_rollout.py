@@ -255,7 +255,7 @@ async def awaited(messages):
     ("model", "options", "message"),
     [
         (Echo(), {"rows": dialogue("d1")[1:]}, "turn 1 of its dialogue is not among"),
-        (Echo(), {"rows": ROWS[:1] * 2}, "appears again"),
+        (Echo(), {"rows": ROWS[:1] * 2}, "2 rows have the id"),
         (Echo(), {"rows": []}, "no row"),
         (Echo(), {"rows": {"test": ROWS}}, "or one split"),
         (Echo(), {"workers": 0}, "workers"),

@@ -107,3 +107,10 @@ def test_a_run_sees_only_the_past_and_is_compared_and_reported(shared, tmp_path)
     assert set(compared["pairs"][0]["metrics"]) == set(compared["runs"][0]["interval"]) == set(METRICS)
     assert compared["runs"][1]["metrics"] == dict.fromkeys(METRICS, 100)
     assert mvb.report(runs, few, tmp_path / "page.html", **where).runs == ["a", "gold"]
+
+
+def test_a_mode_is_told_apart_from_its_pooled_rows(shared):
+    table = cli(
+        "score", "ovobench", shared / "ovobench/results/Gemini", "--data-dir", shared / "ovobench"
+    ).out
+    assert "group: realtime (rows pooled)" in table

@@ -35,4 +35,4 @@ def test_the_tutorial_goes_from_clips_to_a_published_and_scored_benchmark(tmp_pa
 def test_the_handwritten_questions_load(tmp_path):
     [lines] = blocks(PAGE, "json")
     (tmp_path / "questions.jsonl").write_text(lines)
-    assert [row["kind"] for row in mvb.load("custom", tmp_path)] == ["choice", "open", "boolean"]
+    assert [row["kind"] for row in mvb.load("custom", tmp_path)] == ["choice", "open", "boolean", "interval"]

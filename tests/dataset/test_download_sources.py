@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 import shutil
 import stat
 import tarfile
@@ -349,3 +350,41 @@ def test_a_local_sets_missing_video_is_not_blamed_on_upstream(download, data):
 
 def test_a_benchmark_that_publishes_only_rows_says_so(web, download):
     assert "a.mp4: kites has no videos to download" in download(["a.mp4"], annotations_url=web.url)().out
+
+
+@pytest.fixture
+def mirrored(web, tmp_path):
+    """A bundled script with its web addresses moved to the stand-in."""
+
+    def copy(name):
+        text = re.sub(r"https://(?=raw\.|nlp\.)[^/]+", web.url, find(name).script.read_text("utf-8"))
+        (tmp_path / "mirrored.py").write_text(text, "utf-8")
+        return tmp_path / "mirrored.py", find(tmp_path / "mirrored.py").source
+
+    return copy
+
+
+def test_ovobench_takes_its_rows_from_the_web_and_a_video_from_the_parts(shared, web, hub, mirrored, data):
+    script, source = mirrored("ovobench")
+    annotations = (shared / "ovobench/data/ovo_bench_new.json").read_bytes()
+    web.files = {f"{source.annotations_url.split('/', 3)[3]}/data/ovo_bench_new.json": annotations}
+    video = {f"data/src_videos/{json.loads(annotations)[0]['video']}": VIDEOS["e.mp4"]}
+    whole = tar(video)
+    hub.add(
+        source.repo_id,
+        {f"src_videos.tar.parta{end}": whole[7000 * at :][:7000] for at, end in enumerate("abcde")},
+    )
+    assert mvb.download(script, data_dir=data, ids=["0"])["fetched"] == 1
+    assert files_in(data).items() >= (video | {"data/ovo_bench_new.json": annotations}).items()
+
+
+def test_qvhighlights_takes_rows_and_a_video_from_two_hosts(shared, web, mirrored, data):
+    script, source = mirrored("qvhighlights")
+    annotations = (shared / "qvhighlights/data/highlight_val_release.jsonl").read_bytes()
+    video = {f"videos/{json.loads(annotations.splitlines()[0])['vid']}.mp4": VIDEOS["e.mp4"]}
+    web.files = {
+        f"{source.annotations_url.split('/', 3)[3]}/data/highlight_val_release.jsonl": annotations,
+        "data/jielei/qvh/qvhilights_videos.tar.gz": tar(video, "gz"),
+    }
+    assert mvb.download(script, data_dir=data, limit=1)["fetched"] == 1
+    assert files_in(data).items() >= video.items()
