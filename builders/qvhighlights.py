@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate
+from math import isfinite
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ from multivideo_bench.script import (
     VideoRef,
     extract_windows,
     iou,
+    quoted,
     read_records,
     windows,
     windows_text,
@@ -52,7 +54,7 @@ CLOCK = r"\b\d{1,2}:\d\d(?::\d\d)?(?:\.\d{1,18})?\b"
 
 def read(path: Path) -> Iterator[Question]:
     for record in read_records(path):
-        if not (golds := [json.dumps(window) for window in record.items("relevant_windows")]):
+        if not (golds := list(map(json.dumps, _listed(record, "relevant_windows")))):
             raise record.error(
                 'has no "relevant_windows"; for the test split, use highlight_test_with_gt.jsonl.'
             )
@@ -65,6 +67,22 @@ def read(path: Path) -> Iterator[Question]:
             videos=(VideoRef(f"{record.text('vid')}.mp4"),),
             place=record.place,
         )
+
+
+def _listed(record: Record, name: str) -> list[list[float]]:
+    """A window that could not be read would leave its rank to the next one, so it is refused."""
+    listed = []
+    for window in record.items(name):
+        try:
+            numbers = [float(number) for number in window] if isinstance(window, list) else []
+        except (TypeError, ValueError, OverflowError):
+            numbers = []
+        if len(numbers) not in (2, 3) or not all(map(isfinite, numbers)):
+            raise record.error(
+                f'field "{name}" holds {quoted(window)}; give numbers as [start, end] or [start, end, score].'
+            )
+        listed.append(numbers)
+    return listed
 
 
 class OnTheGrid(Interval):
@@ -131,11 +149,10 @@ def lmms_eval(response: str, question: Question) -> Reading:
 
 def read_results(records: Sequence[Record]) -> Iterator[Entry]:
     for record in records:
-        listed = record.items("pred_relevant_windows")
         yield Entry(
             place=record.place,
             id=record.id("qid"),
-            prediction=Prediction(json.dumps(listed)),
+            prediction=Prediction(json.dumps(_listed(record, "pred_relevant_windows"))),
             videos=(record.text("vid"),) if record.get("vid") else None,
             question=record.optional_text("query"),
         )

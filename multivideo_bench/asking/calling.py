@@ -1,4 +1,4 @@
-"""A user's function or a server as one thing to ask, with the identity that its run records."""
+"""One interface for calling a user's function or a server, with the identity that a run records."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

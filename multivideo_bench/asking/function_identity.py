@@ -1,4 +1,4 @@
-"""What tells one of the user's functions from another: its name, and what is bound to it."""
+"""The identity of a user's function, from its name and its bound arguments."""
 
 import dis
 import inspect

@@ -1,4 +1,4 @@
-"""What a template makes, and the ways of laying out options that give a blind reader nothing.
+"""Draft questions from templates, and option layouts that do not give the answer away.
 
 One rule holds for all: first fix the options, then draw the right one evenly among them, and only then
 arrange the videos or the question to fit. The right option is then like the others in every respect.

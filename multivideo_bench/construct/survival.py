@@ -1,4 +1,4 @@
-"""The record of a question set's way through the stages: what each one dropped or changed, and why."""
+"""The report of what each stage of quality control dropped or changed, and why."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

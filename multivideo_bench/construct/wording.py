@@ -1,4 +1,4 @@
-"""When two texts name the same thing, and when they clearly do not. Between the two, nothing is asked."""
+"""Comparing texts: the same, clearly different, or too close to build a question on."""
 
 import re
 import unicodedata

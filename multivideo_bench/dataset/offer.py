@@ -1,4 +1,4 @@
-"""Which of upstream's files are the rows' videos. No name from upstream ever chooses where a video goes."""
+"""Matching the rows' video paths to upstream's files. No upstream name ever chooses where a video goes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What a folder and a Hub repository have in common: what they hold, and a change to it."""
+"""The contents of a dataset repository, in a folder or on the Hub, and a change to them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

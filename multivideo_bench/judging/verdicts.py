@@ -1,4 +1,4 @@
-"""The file of verdicts: who judged under which instructions, and what was decided about which content."""
+"""The verdicts file: each judge with its rubric, and its verdicts by the content judged."""
 
 import hashlib
 import json

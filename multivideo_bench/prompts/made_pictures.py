@@ -1,4 +1,4 @@
-"""Pictures that come from no video as they are: title cards, and the frames of a merged video."""
+"""Pictures that we draw or compose: title cards, and the frames of a merged video."""
 
 import io
 from collections.abc import Sequence

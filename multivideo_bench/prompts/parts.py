@@ -1,4 +1,4 @@
-"""A conversation apart from any provider's format."""
+"""The parts of a conversation, independent of any provider's format."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""What a benchmark's rows give to someone who guesses."""
+"""The random baseline of a benchmark's rows."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Where a run's points went: to broken chains, to a favourite letter, or to responses that are no answer."""
+"""Diagnostics of a run: broken chains, letter bias, and responses that hold no answer."""
 
 from collections import Counter
 from typing import Any

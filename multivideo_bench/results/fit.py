@@ -1,4 +1,4 @@
-"""How what a record says about its question compares with a row. None means that it does not say."""
+"""Comparing a record's videos, question and gold with a row's. None means that the record lacks them."""
 
 import posixpath
 import re

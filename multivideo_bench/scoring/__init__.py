@@ -1,1 +1,1 @@
-"""Extraction, grading, chain credit, chance and statistics. Pure: no files and no network."""
+"""Grading, metrics, chain credit, chance and statistics. Pure: no files and no network."""

@@ -1,4 +1,4 @@
-"""Ways to answer without watching. None of them sees a gold answer.
+"""The audit's blind strategies, which answer without the videos. None of them sees a gold answer.
 
 A strategy rates a row's options, and picks those rated highest. It has a variant for each choice that it
 leaves open (which letter, which number in a file's name). Where it gives no ratings, it guesses.

@@ -1,4 +1,4 @@
-"""What can be scored without watching, and whether that is more than luck."""
+"""Scoring the blind strategies, and testing whether each beats chance."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -48,6 +48,9 @@ def test_each_rule_reads_its_windows_in_free_text(shared, rows):
         ([[10, 12, 1]], 100, 5),  # an IoU of exactly a half passes one threshold of ten
         ([[14, 10, 1]], 0, 0),
         ([], 0, 0),
+        ([["10", "14", "1e-05"], [-0.5, 3, -2.5]], 100, 50),
+        ([[-1.5, 0.5, 2], [10, 14, 1]], 0, 25),
+        ([[1e-07, 2, 2], [10, 14, 1]], 0, 25),
     ],
 )
 def test_a_list_of_windows_is_scored_as_the_authors_define(tmp_path, listed, r1_50, average_precision):
@@ -56,3 +59,10 @@ def test_a_list_of_windows_is_scored_as_the_authors_define(tmp_path, listed, r1_
     file = write_jsonl(tmp_path / "run.jsonl", [row | {"pred_relevant_windows": listed}])
     metrics = mvb.score(file, "qvhighlights", data_dir=tmp_path).metrics
     assert (metrics["r1_50"], metrics["map"]) == pytest.approx((r1_50, average_precision))
+
+
+@pytest.mark.parametrize("window", [[float("nan"), 4, 1], [None, 4], ["n/a", 4], [4], 4, "12"])
+def test_a_window_that_is_no_window_never_yields_its_rank(shared, tmp_path, window):
+    file = write_jsonl(tmp_path / "run.jsonl", [{"qid": 2579, "pred_relevant_windows": [window, [82, 150]]}])
+    with pytest.raises(mvb.InputError, match=r"line 1.*\[start, end\]"):
+        mvb.score(file, "qvhighlights", data_dir=shared / "qvhighlights")

@@ -63,7 +63,7 @@ def contrasts(details: Details, random: Random) -> Iterator[Contrast]:
 
 
 def swaps(videos: Sequence[Footage], random: Random) -> Drafts:
-    """Every option deals the videos' own values out among them."""
+    """Each option assigns the same values to the videos in another order."""
     for group in _by_attribute(videos, random):
         if not all_differ(group.values):
             yield Rejected("comparison", group.videos, _TOO_ALIKE)

@@ -1,4 +1,4 @@
-"""A page gets passed on, so it does not say where files lie on the machine that made it."""
+"""Removing local folder names from the page's text, since a page gets passed on."""
 
 import re
 
