@@ -104,7 +104,11 @@ def _bare(text: str) -> str:
 
 
 def _so_far(row: Record, moment: Record) -> tuple[VideoRef]:
-    return (VideoRef(row.text("video"), start_s=0.0, end_s=float(ceil(moment.seconds("realtime")))),)
+    return (VideoRef(row.text("video"), start_s=0.0, end_s=_end(moment)),)
+
+
+def _end(moment: Record) -> float:
+    return float(ceil(moment.seconds("realtime")))
 
 
 def _moments(row: Record) -> Iterator[tuple[str, Record, str, str]]:
@@ -144,13 +148,15 @@ def read_results(files: Sequence[Record]) -> Iterator[Entry]:
             asked: list[tuple[str, Record, str | None, str | None]] = list(_moments(row))
         else:
             asked = [(row.id("id"), row, row.optional_text("question"), row.optional_text("ground_truth"))]
+        # The folders are those of the authors' disks, and a cut clip is named by its id.
+        video = PureWindowsPath(row.optional_text("video") or "")
         for name, record, question, answer in asked:
             yield Entry(
                 place=record.place,
                 id=name,
                 prediction=_prediction(record),
-                # The folders are those of the authors' disks.
-                videos=(PureWindowsPath(row.text("video")).name,) if row.get("video") else None,
+                videos=None if video.stem in ("", name) else (video.name,),
+                stretches=((0, _end(record)),) if record.get("realtime") is not None else None,
                 question=question,
                 answer=answer,
             )
@@ -189,7 +195,7 @@ BENCHMARK = Benchmark(
     frames=FrameProtocol(64, "floor"),
     prompt=Prompt(ask=ask, label=None, generation={"max_tokens": 128}),
     rules={"official": official},
-    results=ResultFormat(tuple(MODES), read_results, mend_repeats=True),
+    results=ResultFormat((tuple(MODES),), read_results, mend_repeats=True),
     tasks={task: mode for mode, tasks in MODES.items() for task in tasks},
     metrics=(
         Metric("overall", average_over=(lambda row: row.group, lambda row: row.task)),

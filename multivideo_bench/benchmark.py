@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from multivideo_bench.errors import InputError, some, unknown
+from multivideo_bench.errors import InputError, quoted, some, unknown
 from multivideo_bench.files.paths import StrPath, bundled
 from multivideo_bench.files.reading import opened
 from multivideo_bench.kinds import register
@@ -89,10 +89,11 @@ class Prompt:
 class ResultFormat:
     """The authors' result files: the fields by which their first record is known, and their reader.
 
+    A tuple among the fields stands for any one of its names.
     `mend_repeats` is for files that list the rows in order and give a few of them another row's id.
     """
 
-    fields: tuple[str, ...]
+    fields: tuple[str | tuple[str, ...], ...]
     read: Callable[[Sequence[Record]], Iterable[Entry]]
     mend_repeats: bool = False
 
@@ -232,6 +233,12 @@ def benchmark_of(questions: Sequence[Question], name: StrPath | None = None) -> 
     own = named[0] if named else ""
     if own in names() or own in _users_scripts:
         return find(own)
+    if own:
+        _logger.warning(
+            "the rows are of the benchmark %s, whose script is not loaded, so its own rules and metrics do "
+            "not apply; pass benchmark= with the script's path.",
+            quoted(own),
+        )
     own = own or "custom"
     return Benchmark(name=own, title=own, source=Source(annotations=()), read=lambda path: (), rules={})
 
@@ -239,6 +246,12 @@ def benchmark_of(questions: Sequence[Question], name: StrPath | None = None) -> 
 def _remember(found: Benchmark) -> Benchmark:
     """Let rows that were loaded through a user's script find it again by its name."""
     if found.name not in names():
+        earlier = _users_scripts.get(found.name, found).script
+        if earlier != found.script:
+            _logger.warning(
+                "%s has the name of %s, whose rows are now scored by it: rename one, or pass benchmark=.",
+                *(found.script, earlier),
+            )
         _users_scripts[found.name] = found
     elif found.script != _bundled(found.name).script:
         _logger.warning(

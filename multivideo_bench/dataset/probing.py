@@ -73,7 +73,9 @@ def with_video_facts(
             "%s holds none of the videos, such as %s.", location.video_dir, next(iter(probed.missing), "")
         )
     if probed.faults:
-        _logger.warning("videos that cannot be read have no timestamps: %s", some(probed.faults.values(), 3))
+        _logger.warning(
+            "videos or stretches that cannot be read have no timestamps: %s", some(probed.faults.values(), 3)
+        )
     known = {
         key: with_plan(
             video, plan_frames(video.path, probed.readable[video.path], stretch_of(video), protocol)

@@ -1,6 +1,6 @@
 """What every kind of answer provides. `Kind` itself is the open kind; `Formal` has a fixed notation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from multivideo_bench.errors import quoted
@@ -58,6 +58,10 @@ class Kind:
         """Each credit that a guess can earn, with its probability."""
         right = self.chance(question)
         return {1.0: right, 0.0: 1 - right}
+
+    def possible(self, question: "Question") -> Iterable[str]:
+        """The answers among which a guesser draws evenly, for scoring a guess by a script's rule."""
+        return ()
 
     def labels(self, question: "Question") -> tuple[str, ...]:
         """What each option is called in a prompt and in an answer."""

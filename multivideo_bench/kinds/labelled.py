@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Iterable
+from itertools import combinations, permutations
 from math import factorial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -68,6 +69,9 @@ class Choice(_Picks):
     def chance(self, question: "Question") -> float:
         return 1 / len(question.choices)
 
+    def possible(self, question: "Question") -> Iterable[str]:
+        return self.labels(question)
+
     def alternatives(self, question: "Question") -> tuple[tuple[str, ...], int | None]:
         return question.choices, LETTERS.index(question.answer)
 
@@ -98,6 +102,10 @@ class Subset(_Picks):
 
     def chance(self, question: "Question") -> float:
         return len(question.references) / ((1 << len(question.choices)) - 1)
+
+    def possible(self, question: "Question") -> Iterable[str]:
+        labels = self.labels(question)
+        return (self.written(some) for size in range(len(labels)) for some in combinations(labels, size + 1))
 
 
 class Order(_Picks):
@@ -130,6 +138,9 @@ class Order(_Picks):
 
     def chance(self, question: "Question") -> float:
         return len(question.references) / factorial(_count(question))
+
+    def possible(self, question: "Question") -> Iterable[str]:
+        return map(self.written, permutations(_numbers(_count(question))))
 
 
 def _count(question: "Question") -> int:

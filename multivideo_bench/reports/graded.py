@@ -1,5 +1,7 @@
 """A run's predictions laid beside the rows and graded under each rule: the input of every report."""
 
+import logging
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +9,7 @@ from typing import Any
 
 from multivideo_bench.benchmark import Benchmark, blaming
 from multivideo_bench.dataset.selection import with_ancestors, without_flagged
-from multivideo_bench.errors import InputError
+from multivideo_bench.errors import InputError, some
 from multivideo_bench.extraction import RULE_VERSION
 from multivideo_bench.schema import Question, digest
 from multivideo_bench.scoring.grading import Grade, count_outcomes, grade_prediction
@@ -15,6 +17,8 @@ from multivideo_bench.scoring.metrics import Metric
 from multivideo_bench.scoring.predictions import Prediction, Run, rotation_of
 from multivideo_bench.scoring.samples import Scores, scores
 from multivideo_bench.version import __version__
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,13 @@ def grade_in_order(
     notes: tuple[str, ...] = (),
 ) -> GradedRun:
     _require_rows(questions)
+    sizes = Counter(question.group_id for question in questions if question.group_id is not None)
+    if lone := [group for group, size in sizes.items() if size == 1]:
+        notes += (
+            f"{len(lone):,} of {len(sizes):,} groups hold a single row ({some(lone)}), which is easier to "
+            "get right than a whole group. If you filtered the rows, keep each group_id whole.",
+        )
+        _logger.warning("%s", notes[-1])
     rotation = rotation_of(run.settings)
     shown = ["robust", rule, *(["official"] if "official" in benchmark.rules else [])]
     with blaming(benchmark.script):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from multivideo_bench.benchmark import blaming
 from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, response_faults
 from multivideo_bench.reports.graded import GradedRun
 from multivideo_bench.reports.slices import slices
-from multivideo_bench.scoring.chance import chance, guess_credit
+from multivideo_bench.scoring.chance import chance, guess_credit, guesses_under
 from multivideo_bench.scoring.grading import count_outcomes
 
 _TABLE = {name: name for name in ("id", "task", "response")} | {
@@ -21,8 +23,9 @@ _TABLE = {name: name for name in ("id", "task", "response")} | {
 class Report:
     """A run's scores in percent, unrounded. `to_dict()` is what `score --json` prints.
 
-    `metrics`, `interval`, `by`, `chains` and `letters` follow `rule`; `counts` and `responses` follow the
-    robust rule. `official` is None where the benchmark is not known. A metric that an ungraded turn could
+    `metrics`, `interval`, `chance`, `by`, `chains` and `letters` follow `rule`; `counts`, `partial` and
+    `responses` follow the robust rule.
+    `official` is None where the benchmark is not known. A metric that an ungraded turn could
     change is None, and lies within its `bounds`.
 
     interval: each metric's 95% interval, `[low, high]`, which takes in its `bounds`. None where a metric
@@ -83,7 +86,10 @@ class Report:
 def summarise(graded: GradedRun) -> Report:
     questions, robust = graded.questions, graded.scores["robust"]
     chosen, official = graded.scores[graded.rule], graded.scores.get("official")
-    guessed = list(map(guess_credit, questions))
+    with blaming(graded.benchmark.script):
+        guesses = list(map(partial(guesses_under, graded.benchmark.rule(graded.rule)), questions))
+        expected = chance(graded.metrics, questions, guesses)
+    guessed = list(map(guess_credit, questions, guesses))
     return Report(
         benchmark=graded.benchmark.name,
         name=graded.run.name,
@@ -98,7 +104,7 @@ def summarise(graded: GradedRun) -> Report:
         robust_bounds=robust.bounds(),
         official=official.values() if official else None,
         official_bounds=official.bounds() if official else {},
-        chance=chance(graded.metrics, questions),
+        chance=expected,
         counts=count_outcomes(graded.grades["robust"]),
         by={
             breakdown: {label: _cell(graded, guessed, positions) for label, positions in cells.items()}

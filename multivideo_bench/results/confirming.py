@@ -18,15 +18,22 @@ _logger = logging.getLogger(__name__)
 
 def confirm(pairs: Sequence[Pair], index: fit.RowIndex) -> list[str]:
     """Refuse records that answer other rows, warn of reworded ones, and give the notes for the score."""
-    changed = {row.id: entry for entry, row in pairs if _changed(entry, row, index)}
+    differing = {
+        "wording of the question or its options": {
+            row.id: entry for entry, row in pairs if _changed(entry, row, index)
+        },
+        "stretch of video": {
+            row.id: entry for entry, row in pairs if fit.same_stretches(entry, row) is False
+        },
+    }
     notes = _corrected_golds(pairs)
-    if changed:
-        note = (
-            f"The wording of the question or its options differs from today's in {_counted(changed)} "
-            f"(ids {some(changed)}); they are scored as today's rows."
-        )
-        _logger.warning("%s: %s", next(iter(changed.values())).place, note)
-        notes.append(note)
+    for what, changed in differing.items():
+        if changed:
+            notes.append(
+                f"The {what} differs from today's in {_counted(changed)} "
+                f"(ids {some(changed)}); they are scored as today's rows."
+            )
+            _logger.warning("%s: %s", next(iter(changed.values())).place, notes[-1])
     return notes
 
 

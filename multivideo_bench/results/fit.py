@@ -29,6 +29,12 @@ def same_videos(entry: Entry, row: Question) -> bool | None:
     )
 
 
+def same_stretches(entry: Entry, row: Question) -> bool | None:
+    if entry.stretches is None or not row.videos:
+        return None
+    return entry.stretches == tuple((video.start_s, video.end_s) for video in row.videos)
+
+
 def same_wording(entry: Entry, row: Question) -> bool | None:
     if not row.question:
         return None
@@ -74,7 +80,8 @@ def options_moved(entry: Entry, row: Question) -> bool:
 
 
 def is_exact(entry: Entry, row: Question) -> bool:
-    return bool(same_wording(entry, row)) and False not in (same_options(entry, row), same_videos(entry, row))
+    others = (same_options, same_videos, same_stretches)
+    return bool(same_wording(entry, row)) and all(same(entry, row) is not False for same in others)
 
 
 @lru_cache(maxsize=4096)

@@ -62,7 +62,10 @@ class Reader:
 
 def _by_authors(part: Unread) -> bool:
     theirs = part.benchmark.results
-    return theirs is not None and all(name in part.records[0] for name in theirs.fields)
+    return theirs is not None and all(
+        any(name in part.records[0] for name in ([names] if isinstance(names, str) else names))
+        for names in theirs.fields
+    )
 
 
 def _read_authors(part: Unread) -> Section:

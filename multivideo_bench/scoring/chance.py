@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from math import lgamma, log, prod
 from typing import Any
 
@@ -9,27 +10,49 @@ import numpy as np
 
 from multivideo_bench.schema import Question
 from multivideo_bench.scoring.chains import chain_chance, chain_credit
+from multivideo_bench.scoring.grading import Rule, grade_prediction, robust
 from multivideo_bench.scoring.means import Mean, averaged, means_of
 from multivideo_bench.scoring.metrics import Metric
+from multivideo_bench.scoring.predictions import Prediction
 from multivideo_bench.scoring.samples import worth_of
 
 _SIMULATED_RUNS = 4000
+_MOST_GRADED = 128
 
 _Odds = Mapping[float, float]
 """Each worth that a guess can have, with its probability."""
 
 
-def guess_credit(question: Question) -> float:
+def guess_credit(question: Question, guesses: _Odds | None = None) -> float:
     """The credit that a guess earns on average."""
-    return _expected(question.answer_kind.guesses(question))
+    return _expected(guesses or question.answer_kind.guesses(question))
 
 
-def chance(metrics: Sequence[Metric], questions: Sequence[Question]) -> dict[str, float | None]:
+def guesses_under(rule: Rule, question: Question) -> _Odds:
+    """Each credit that a guess can earn under a rule, with its probability.
+
+    The rule grades every possible answer. Where they are too many, or it does not take an answer that is
+    written plainly, it is assumed to credit answers as their kind does.
+    """
+    kind = question.answer_kind
+    answers = [] if rule is robust else list(islice(kind.possible(question), _MOST_GRADED + 1))
+    if question.answer in answers and len(answers) <= _MOST_GRADED:
+        credits = {one: grade_prediction(Prediction(one), question, rule).credit or 0.0 for one in answers}
+        if credits[question.answer] == 1:
+            return {credit: count / len(answers) for credit, count in Counter(credits.values()).items()}
+    return kind.guesses(question)
+
+
+def chance(
+    metrics: Sequence[Metric], questions: Sequence[Question], guesses: Sequence[_Odds] | None = None
+) -> dict[str, float | None]:
     """Each metric's expectation. None if it covers no row, or depends on more than the credit."""
     result: dict[str, float | None] = dict.fromkeys(metric.name for metric in metrics)
     for metric in metrics:
         if means := _guessable(metric, questions):
-            expected = {part: _expectations(part, questions) for part in {mean.part for mean in means}}
+            expected = {
+                part: _expectations(part, questions, guesses) for part in {mean.part for mean in means}
+            }
             percents = [mean.percent(_of_items(mean, expected[mean.part])) for mean in means]
             result[metric.name] = averaged([mean.share for mean in means], percents)
     return result
@@ -70,8 +93,8 @@ def _guessable(metric: Metric, questions: Sequence[Question]) -> list[Mean]:
     return [] if any(mean.part.of_response for mean in means) else means
 
 
-def _odds(part: Metric, question: Question) -> _Odds:
-    guesses = question.answer_kind.guesses(question)
+def _odds(part: Metric, question: Question, guesses: _Odds | None = None) -> _Odds:
+    guesses = guesses or question.answer_kind.guesses(question)
     if not part.value:
         return guesses
     odds: dict[float, float] = {}
@@ -85,9 +108,11 @@ def _expected(odds: _Odds) -> float:
     return sum(worth * probability for worth, probability in odds.items())
 
 
-def _expectations(part: Metric, questions: Sequence[Question]) -> list[float]:
+def _expectations(
+    part: Metric, questions: Sequence[Question], guesses: Sequence[_Odds] | None = None
+) -> list[float]:
     """Each row's expected worth or, where rows count in groups, its probability of being worth 1."""
-    odds = [_odds(part, question) for question in questions]
+    odds = [_odds(part, row, guesses[at] if guesses else None) for at, row in enumerate(questions)]
     full = [own.get(1, 0.0) for own in odds]
     own = full if part.all_of else list(map(_expected, odds))
     if not part.chained:

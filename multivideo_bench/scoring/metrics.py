@@ -20,7 +20,7 @@ class Metric:
         an answer is worth 0. Such a metric has no chance.
     chained: a row keeps its worth only if each answer that it depends on is worth 1.
     all_of: rows with one key count as one, which is worth 1 if each of them is, and else 0.
-    weight: a row's weight in its mean. Default: 1.
+    weight: a row's weight in its mean, and a group's first row's for the group. Default: 1.
     average_over: rows with one key get a mean of their own, and these means are averaged. With a tuple of
         keys the averages are nested, outermost first.
     mean_of: instead of all the above, the plain average of these metrics.
@@ -42,6 +42,8 @@ class Metric:
     def __post_init__(self) -> None:
         if self.mean_of and (self.covers or self.all_of or self.weight or self.levels or self.rates_rows):
             raise self.error("mean_of goes alone; give the other arguments to its parts.")
+        if not all(isinstance(part, Metric) for part in self.mean_of):
+            raise self.error('mean_of takes metrics, not names; write (Metric("a"), Metric("b", ...)).')
         if self.value and self.of_response:
             raise self.error("value and of_response both say what a row is worth; keep one.")
         if self.chained and self.all_of:

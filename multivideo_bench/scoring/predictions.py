@@ -29,6 +29,7 @@ class Entry:
 
     `videos` are paths as the rows have them, `answer` is the gold's letter or text, `prompt` holds the
     question and its options among other words, and `fingerprint` comes from `schema.fingerprint`.
+    `stretches` has each video's `start_s` and `end_s`.
     """
 
     place: str
@@ -42,6 +43,7 @@ class Entry:
     answer: str | None = None
     prompt: str | None = None
     fingerprint: str | None = None
+    stretches: tuple[tuple[float | None, float | None], ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,9 @@ class Run:
 
 def as_response(value: object) -> str | None:
     if not isinstance(value, str) and not is_absent(value):
-        raise InputError(f"the prediction {quoted(value)} is not text; pass the model's text, or None.")
+        raise InputError(
+            f"the {type(value).__name__} {quoted(value)} is not text; predict with text, or None."
+        )
     return value if isinstance(value, str) else None
 
 

@@ -114,3 +114,29 @@ def test_a_mode_is_told_apart_from_its_pooled_rows(shared):
         "score", "ovobench", shared / "ovobench/results/Gemini", "--data-dir", shared / "ovobench"
     ).out
     assert "group: realtime (rows pooled)" in table
+
+
+@pytest.fixture
+def altered(shared, tmp_path):
+    """Scores a copy of Qwen's run after a change to each forward row, without its empty modes."""
+
+    def score(change):
+        for file in (shared / "ovobench/results/QWen2VL_7B").iterdir():
+            stored = json.loads(file.read_text("utf-8"))
+            for row in stored["forward"]:
+                change(row)
+            (tmp_path / file.name).write_text(json.dumps({mode: at for mode, at in stored.items() if at}))
+        return scored(shared, tmp_path)
+
+    return score
+
+
+def test_a_record_of_another_moment_is_noted(altered):
+    report = altered(lambda row: row["task"] == "CRR" and row["test_info"][0].update(realtime=9999)).json
+    assert report["official"]["overall"] == pytest.approx(50.39, abs=0.005)
+    assert "stretch of video differs from today's in 48 rows" in " ".join(report["notes"])
+
+
+def test_moments_that_are_shifted_are_not_taken_for_corrected_golds(altered):
+    outcome = altered(lambda row: row["task"] == "CRR" and row["id"] % 10 == 0 and row["test_info"].pop(0))
+    assert (outcome.code, "The ids mean other rows" in outcome.err) == (2, True)

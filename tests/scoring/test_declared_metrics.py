@@ -67,6 +67,8 @@ def test_each_metric_has_a_score_an_interval_and_a_chance_under_both_rules(rows)
     halves = {"macro": 68.75, "pair_acc": 100 / 3, "half": 100, "accuracy": 75}
     assert report.official == official.metrics == pytest.approx(halves)
     assert report.chance == pytest.approx({"macro": 50, "pair_acc": 25, "half": 50, "accuracy": 50})
+    lenient = {"macro": 75, "pair_acc": 25, "half": 100, "accuracy": 75}
+    assert (official.chance, official.by["task"]["big"]["chance"]) == (pytest.approx(lenient), 75)
     for one in (report, official):
         for name, (low, high) in one.interval.items():
             assert low <= one.metrics[name] <= high
@@ -102,6 +104,7 @@ def test_a_script_may_bring_a_kind_of_its_own(script):
         (("else 0.5", "else float('nan')"), "0 to 1"),
         (("credit >= 0.5", "100 * credit"), '"half".*0 to 1'),
         (("q: q.group_id", "q: q.pair"), "AttributeError"),
+        (('"accuracy",', 'Metric("both", mean_of=("macro", "half")),'), "takes metrics, not names"),
         (('"accuracy"', '"acuracy"'), 'Did you mean "accuracy"'),
         (('"pair_acc"', '"macro"'), '2 metrics are named "macro"'),
     ],
@@ -122,3 +125,22 @@ def test_intervals_of_declared_metrics_cover_the_truth(design):
     """With 300 trials a coverage is known to about three points; perf/coverage.py has 2,000."""
     found = simulation.declared_coverage(np.random.default_rng(0), simulation.DECLARED[design], 0.2, 300)
     assert found == pytest.approx((95, 95), abs=3.5)
+
+
+def test_a_rule_that_wants_its_own_format_leaves_chance_as_it_is(script):
+    script.write_text(SCRIPT.replace("1 if response == question.answer else 0.5", "'<a>' in response"))
+    assert mvb.score(list("AAABBB"), script, data_dir=script.parent, rule="official").chance["macro"] == 50
+
+
+def test_half_a_pair_is_not_scored_without_a_word(rows):
+    assert mvb.score(list("AAABBB"), rows).notes == []
+    assert "1 of 2 groups hold a single row" in mvb.score(list("AAA"), rows.select(range(3))).notes[0]
+
+
+def test_rows_that_lose_their_script_say_so(rows, script, tmp_path, caplog):
+    mvb.score(list("AAABBB"), [row | {"benchmark": "never_loaded"} for row in rows])
+    assert '"never_loaded", whose script is not loaded' in caplog.text
+    namesake = write_jsonl(tmp_path / "other" / "rows.jsonl", ROWS).with_name("pairs.py")
+    namesake.write_text(SCRIPT)
+    mvb.load(namesake, namesake.parent)
+    assert f"{namesake} has the name of {script}" in caplog.text
