@@ -156,6 +156,10 @@ class Benchmark:
     def __post_init__(self) -> None:
         declared(self.metrics or ())
 
+    @property
+    def is_bundled(self) -> bool:
+        return self.script == bundled("builders") / f"{self.name}.py"
+
     def rule(self, name: str) -> Rule:
         rules = {"robust": robust, **self.rules}
         if name in rules:

@@ -77,8 +77,9 @@ def with_verdicts(
             predictions[case.id] = replace(
                 predictions[case.id], correct=value if isinstance(value, bool) else None
             )
-        elif value in case.data["options"]:
-            predictions[case.id] = replace(predictions[case.id], judged_letter=str(value))
+        elif verdict:
+            letter = str(value) if value in case.data["options"] else ""
+            predictions[case.id] = replace(predictions[case.id], judged_letter=letter)
     judges = [setup.signature] if setup.all_open or not run.judge else [run.judge, setup.signature]
     notes = [
         f"No verdict from {setup.judge} yet on {len(waiting):,} (ids {some(waiting)}); run `judge` again."

@@ -1,6 +1,6 @@
 """Runs side by side, and the paired difference between each two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations, compress
 from statistics import stdev
@@ -11,6 +11,7 @@ from multivideo_bench.reports.confounds import confounds, varied_settings
 from multivideo_bench.reports.gaps import warn_of_gaps
 from multivideo_bench.reports.graded import GradedRun, Repeats
 from multivideo_bench.reports.slices import Slices, slices
+from multivideo_bench.reports.unread import unread_notes
 from multivideo_bench.scoring.intervals import difference_interval, holm, p_value
 from multivideo_bench.scoring.samples import Bracket, Scores, mean_scores
 
@@ -67,7 +68,7 @@ def comparison(entries: Sequence[Repeats]) -> Comparison:
             for parts in zip(entries, earned, varied_settings(entries), strict=True)
         ],
         pairs=_corrected(pairs),
-        notes=_notes(entries),
+        notes=[*_notes(entries), *_unread(entries, pairs)],
         warnings=[*warn_of_gaps(graded for entry in entries for graded in entry.runs), *confounds(entries)],
     )
 
@@ -171,6 +172,19 @@ def _corrected(tests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _flipped(ids: Sequence[str], wrong: Bracket, right: Bracket) -> list[str]:
     return [*compress(ids, (wrong.high.credit < 0.5) & (right.low.credit > 0.5))]
+
+
+def _unread(entries: Sequence[Repeats], pairs: Sequence[dict[str, Any]]) -> Iterator[str]:
+    for entry in entries:
+        differences = [
+            (name, test["interval"])
+            for pair in pairs
+            if entry.name in (pair["earlier"], pair["later"])
+            for name, test in pair["metrics"].items()
+            if test and any(test["interval"])  # a run against its copy is certain, whatever was read
+        ]
+        for graded in entry.runs:
+            yield from (f"{graded.run.name}: {note}" for note in unread_notes(graded, differences))
 
 
 def _notes(entries: Sequence[Repeats]) -> list[str]:

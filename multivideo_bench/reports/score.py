@@ -9,6 +9,7 @@ from multivideo_bench.benchmark import blaming
 from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, response_faults
 from multivideo_bench.reports.graded import GradedRun
 from multivideo_bench.reports.slices import slices
+from multivideo_bench.reports.unread import unread_notes
 from multivideo_bench.scoring.chance import chance, guess_credit, guesses_under
 from multivideo_bench.scoring.grading import count_outcomes
 
@@ -114,7 +115,7 @@ def summarise(graded: GradedRun) -> Report:
         letters=letter_bias(graded),
         responses=response_faults(graded),
         with_flagged=_with_flagged(graded.with_flagged) if graded.with_flagged else None,
-        notes=graded.all_notes(),
+        notes=[*graded.all_notes(), *unread_notes(graded)],
         signature=graded.signature(),
         headline=graded.headline,
         partial=sum(0 < (credit or 0) < 1 for credit in graded.credits("robust")),

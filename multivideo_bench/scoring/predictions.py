@@ -12,6 +12,7 @@ from multivideo_bench.records import as_id, is_absent
 class Prediction:
     """One response. `correct` is a verdict on an open answer, `judged_letter` a judge's reading.
 
+    `judged_letter` is empty where the judge too found no answer.
     `finish_reason` is "length" for a reply cut at a token limit, "cell_limit" if a spreadsheet cut it.
     """
 
