@@ -12,7 +12,7 @@ from multivideo_bench.extraction.readers import (
 from multivideo_bench.extraction.regions import failure
 from multivideo_bench.extraction.result import Extraction, Found, Method, Truth, Window
 
-RULE_VERSION = 1
+RULE_VERSION = 2
 
 __all__ = [
     "RULE_VERSION",

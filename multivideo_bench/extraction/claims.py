@@ -1,163 +1,157 @@
-"""Applies the rules to an outline, and weighs each pick by the sentence that it stands in."""
+"""Finds what an outline claims: its picks, its empty answer slots and its refusals."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Generic
 
-from multivideo_bench.extraction.listings import find_listings, judged_item
-from multivideo_bench.extraction.outline import Outline
-from multivideo_bench.extraction.patterns import any_of, compiled
-from multivideo_bench.extraction.phrases import (
-    ANSWER,
-    CHOICE,
-    CHOOSE,
-    FORCED,
-    NOT,
-    REFUSAL,
-    SUPPOSING,
-)
-from multivideo_bench.extraction.prose import in_passing, with_parallels, without_description
-from multivideo_bench.extraction.result import Claim, Force, MentionType, Method, Span
-from multivideo_bench.extraction.rules import RULED_OUT, RULES
-from multivideo_bench.extraction.slots import weigh_slots
+from multivideo_bench.extraction.lexicon import grammar
+from multivideo_bench.extraction.result import Claim, Force, Mention, Method, Naming, T
+from multivideo_bench.extraction.rules import is_rejected, weigh
 
-_LOOK_BACK = 160
-_BELIEVE = any_of("""
-    think | believe | say | mean | sure | true | confirm | conclude | clear | tell | determine
-    认为 | 觉得 | 确定
-""")
-_EXAMINE = any_of("""
-    (?:check|consider|look|start)(?:ing)?(?: at| with)? | (?:examin|evaluat|analy[sz])(?:e|ing) | 来看 | 分析
-""")
-_IN_DOUBT = any_of("""
-    whether | 是否 | 如果是 | no (?:sign|evidence|indication|mention|trace) | nobody | no one
-    if (?:he|she|it|they|the)
-""")
-_ALTHOUGH = any_of("while | although | though | even though | whereas | 虽然 | 尽管")
-_CONCEDED = rf"(?:but\ )? {_ALTHOUGH} [^,;]* \Z"
-_EXAMPLE = any_of(
-    "for example | for instance | such as | (?:reply|response|format|something|should look) like"
-)
-_UNCOMMITTED = rf"""(?:
-    {NOT} (?:[a-z]+ly\ )? (?:be\ )? {_BELIEVE} (?:(?!but|so\b|though)[^,;:-])*
-  | {_IN_DOUBT} (?:(?!but|so\b|though|except|answer)[^,;:-])*
-  | {_EXAMINE} | \bi(?:'m|\ am)
-  | {_EXAMPLE} [,:]? (?:answer:)?
-) \Z"""
-# Loose wording is no pick in a clause that is denied, or in the breakdown of an earlier one: "4 cars: 2 red".
-_BESIDE_THE_POINT = rf"""(?:
-    {any_of("not | never | cannot | [a-z]+n't | 没有 | 无法")}
-    (?:(?!but|so\b|and\b|is|are|[但而是])[^,;:()-])*
-  | Ⓣ[a-z\ ]{{1,20}} (?:[:(]|,?including) [^);]*
-) \Z"""
-_OPTIONS_FOLLOW = r"""
-    (?: options | choices | 选项有? | (?:each|every)\ (?:[a-z]+\ )?(?:option|choice|answer) )
-    [a-z\ ]{0,20} :? \n* \Z"""
-_CONDITION_FOLLOWS = r",?(?:only\ )?if\ (?!i\ ) | (?<=ing.)would"
-_OF_OPTIONS = f"{ANSWER} | {CHOICE} | {CHOOSE} | correct"
-_GUESSED = r": | i\ (?:guess|think) | maybe | perhaps | probably"
-_MERE_LIMIT = "see | view | find | count | identif | enough | sorry | apolog | need | 需要 | 看不 | 数"
-_IN_EARNEST = rf"{FORCED}(?!was) | but\b | however | now\b | (?:final|[,:])\ ?answer:\Z | 但"
+_SHORT = 56
+_HEAD = r"""(?:\A|(?<=[\n.;:⟦?])) (?:NUMBER[.)])? [FITS WRONG]? (?:\(WORD?\))? IN?
+    (?P<head> LABEL | LETTER(?=[.:(?-]) | (?<![^\n])TEXT(?=[:(?\n-]|\Z) | TEXT(?=[:?]) ) | (?P<next>(?<=LABEL)LABEL)"""
+_SLOT = r"""(?P<enclosure>[⟦⟪]) (?P<enclosed>[^⟦⟪⟧]*) ⟧
+  | (?: (?P<label> CLAUSE [THE SO RIGHT BEST SURE ,]{0,4} ANSWER (?:IS?:|[)\n]) ) | ANSWER HEDGE{0,3} IS :? )
+    (?= [:\n]*+ (?P<content>[^\n⟦⟪⟧.]*+) (?![⟦⟪]) )"""
+_REFUSAL = r"""(?P<firm> CANNOT [IS SURE IN IT]{0,3} [TELL ANSWER CHOOSE GUESS THINK] (?!IN SURE) | DECLINES
+      | NOT [IS TELL SURE HAS NONE]{0,2} IN THE TELL? OPTIONS | [ANSWER CHOICE] IS NOT [TELL IN] )
+    | CANNOT [IS SURE IN IT]{0,3} [VIEW HAS] | SORRY (?!,?IT? CHOOSE|,MENTION STOP)"""
+_OTHER_VALUE = r"SO ANY* IS [SURE THE]{0,2} -? [NUMBER MATHS] [^.?\n⟦⟪ⓁⓃⓉⓅⓋ IS]* STOP"
 
 
-def ruled_out(outline: Outline) -> set[int]:
-    """The positions of the mentions that are rejected."""
-    matches = compiled(RULED_OUT).finditer(outline.text) if outline.mentions else ()
-    return {match.start(match.lastgroup or 0) for match in matches}
+@dataclass(frozen=True, slots=True)
+class Digest(Generic[T]):
+    """The outline of what is read of a response, with the mention at each of its marks."""
+
+    outline: str
+    mentions: dict[int, Mention[T]]
 
 
-def find_claims(outline: Outline, rejected: set[int]) -> list[Claim]:
-    """Every pick, withdrawal and refusal in an outline, in the order of the text."""
-    listings = find_listings(outline)
-    listed = {at for items in listings for at in items}
-    weighed = list(_by_rule(outline, listed, rejected))
-    settled = {claim.at for claim in weighed if claim.force >= Force.POINTED}
-    passing = (each for each in in_passing(outline, listed | rejected) if each.at not in settled)
-    weighed += [claim for each in passing if (claim := _in_its_sentence(outline, each))]
-    weighed += [claim for items in listings if (claim := judged_item(outline, items))]
-    firmest: dict[int, Claim] = {}
-    for claim in sorted(weighed, key=lambda claim: (claim.at, -claim.force)):
-        firmest.setdefault(claim.at, claim)
-    picks = without_description(
-        outline, [with_parallels(outline, each, rejected) for each in firmest.values()]
-    )
-    return sorted([*weigh_slots(outline, picks), *picks, *_refusals(outline)], key=lambda claim: claim.at)
+def find_claims(digest: Digest[T], *, is_cut: bool) -> tuple[list[Claim[T]], list[int]]:
+    """The claims in the order of the text, and the positions of the mentions that are ruled out."""
+    outline = digest.outline
+    items = _items(digest)
+    rejected = [at for at in digest.mentions if items.get(at) is False or is_rejected(outline, at)]
+    picks = list(_picks(digest, items, set(rejected)))
+    picks = _without_description(digest, picks, is_cut=is_cut)
+    others: list[Claim[T]] = [*_empty_slots(outline, picks)]
+    for refusal in grammar(_REFUSAL).finditer(outline):
+        others.append(Claim(refusal.start(), Force.IMPLIED if refusal["firm"] else Force.PROSE, Method.REFUSAL))
+    return sorted([*others, *picks], key=lambda claim: claim.at), rejected
 
 
-def _refusals(outline: Outline) -> Iterator[Claim]:
-    """Not seeing something is a weaker refusal than not being able to answer."""
-    for match in compiled(REFUSAL).finditer(outline.text):
-        force = Force.PROSE if compiled(_MERE_LIMIT).search(match[0]) else Force.IMPLIED
-        yield Claim(match.start(), force, Method.REFUSAL)
+def _items(digest: Digest[T]) -> dict[int, bool | None]:
+    """The mentions that head one item after another, each with the verdict that its item passes on it."""
+    outline = digest.outline
+    heads = [head.start(head.lastgroup or 0) for head in grammar(_HEAD).finditer(outline)]
+    items: dict[int, bool | None] = {}
+    for first, second in pairwise(heads):
+        one, other = digest.mentions[first], digest.mentions[second]
+        is_alike = (one.naming is Naming.TEXT) == (other.naming is Naming.TEXT)
+        is_next = isinstance(one.value, frozenset) and {at + 1 for at in one.value} == other.value
+        is_parted = grammar(r"(?:[ANSWER WAIT] PLAIN{0,6} \n* \Z|[⟦⟪⟧])").search(outline, first, second)
+        if is_alike and is_next and not is_parted:
+            items[first] = _verdict(outline, first, second)
+            lines = max(1, outline.count("\n", first, second))
+            end = grammar(rf"(?:\n?[^\n]*){{{min(lines, 4)}}}").match(outline, second)
+            items[second] = _verdict(outline, second, end.end() if end else second)
+    return items
 
 
-def _by_rule(outline: Outline, listed: set[int], rejected: set[int]) -> Iterator[Claim]:
-    """The rules come firmest first, so a mention that one of them picks in full needs no other."""
-    text, unsettled = outline.text, dict(outline.mentions)
-    marks = {text[at] for at in unsettled}
-    for rule in RULES:
-        if marks.isdisjoint(rule.picks) or not compiled(rule.cue).search(text):
+def _verdict(outline: str, head: int, end: int) -> bool | None:
+    if grammar(r"FITS \Z | \(WORD\) \Z").search(outline, max(0, head - 3), head):
+        return True
+    if grammar(r"(?<!NOT)(?<!NOT SURE)[RIGHT FITS] [.)\n]* \Z").search(outline, head, end):
+        return True
+    if grammar("[NOT NO WRONG CANNOT]").search(outline, head, end):
+        return False
+    return True if grammar("[RIGHT FITS BEST]").search(outline, head, end) else None
+
+
+def _picks(digest: Digest[T], items: dict[int, bool | None], rejected: set[int]) -> Iterator[Claim[T]]:
+    outline = digest.outline
+    for at, mention in digest.mentions.items():
+        weight = weigh(outline, at)
+        if weight is None:
             continue
-        for match in compiled(rule.pattern).finditer(text):
-            if (at := match.start("pick")) not in unsettled:
+        force, rule = weight
+        method = rule.method
+        is_announced = force is Force.STATED and method in (Method.SLOT, Method.STATEMENT)
+        if grammar(r"OPTIONS [^.?\n,]{0,4} :? \n* \Z").search(outline, max(0, at - 8), at) and (
+            at in items or (isinstance(mention.value, frozenset) and len(mention.value) > 2)
+        ):
+            continue
+        if at in items:
+            heads_list = grammar(r"\n*[LABEL LETTER]").match(outline, at + 1) and outline[at - 1] == "\n"
+            if items[at]:
+                force, method = max(force if is_announced else Force.NONE, Force.IMPLIED), Method.STATEMENT
+            elif at == 0 and items[at] is None and outline.startswith("\n\n", 1) and at + 3 not in items:
+                pass
+            elif at == 0 and items[at] is None and all(each is False for each in list(items.values())[1:]):
+                force = Force.IMPLIED
+            elif not is_announced or heads_list:
                 continue
-            found = Claim(at, rule.force, rule.method, unsettled[at].options)
-            if _is_meant(outline, found, listed, rejected) and (claim := _in_its_sentence(outline, found)):
-                yield claim
-                if claim.force is rule.force:
-                    del unsettled[at]
-        marks = {text[at] for at in unsettled}
+        elif at in rejected and not (
+            force is Force.STATED and grammar("[,:(-](?!IS?WRONG)").match(outline, at + 1)
+            and not grammar(r"[NOT NO CANNOT THAN WRONG] ANY{0,3} \Z").search(outline, max(0, at - 4), at)
+        ):
+            continue
+        if mention.naming is Naming.VALUE and force < Force.IMPLIED:
+            force = Force.NONE
+        force = max(force, mention.least if force == rule.force or mention.naming is Naming.VALUE else Force.NONE)
+        if mention.value is None:
+            method = Method.WITHDRAWN if method is not Method.TEXT else Method.NONE
+        elif enclosure := grammar(r"[⟦⟪][^⟦⟪⟧]*\Z").search(outline, max(0, at - 200), at):
+            method = Method.TAG if enclosure[0][0] == "⟦" else Method.BOX
+            force = Force.STATED if force >= Force.PROSE and outline.startswith(("⟧", ".⟧"), at + 1) else force
+        if force:
+            yield Claim(at, force, method, mention.value, (mention.start, mention.end))
 
 
-def _is_meant(outline: Outline, claim: Claim, listed: set[int], rejected: set[int]) -> bool:
-    """Whether a rule's match is a pick, and not an item of a list, a rejection or somebody's name."""
-    text, at = outline.text, claim.at
-    announced = claim.force is Force.STATED and claim.method in (Method.SLOT, Method.STATEMENT)
-    is_many = at in listed or len(claim.options) > 1
-    if is_many and compiled(_OPTIONS_FOLLOW).search(text, max(0, at - 48), at):
-        return False
-    if at in listed:
-        heads_list = compiled(r"\n*[ⓃⓁ]").match(text, at + 1)
-        return announced and (not heads_list or (claim.method is Method.SLOT and text[at - 1] != "\n"))
-    if claim.method is Method.TEXT and outline.is_speech(at):
-        return False
-    if at in rejected:
-        # In "No, not at all" and "B: no other fits" the denial belongs to the reason.
-        denied = compiled(rf"{NOT}[a-z\ ]{{0,12}}\Z").search(text, max(0, at - 24), at)
-        return claim.force is Force.STATED and not denied and text.startswith(tuple(",:-("), at + 1)
-    if outline.mentions[at].kind is MentionType.PART and claim.force < Force.STATED:
-        return not outline.wording(at).isdigit()
-    if not outline.is_name(at):
-        return claim.force >= Force.IMPLIED or not (
-            outline.names and outline.mentions[at].kind is MentionType.LETTER
-        )
-    if claim.method is Method.STATEMENT:
-        return announced and compiled(_OF_OPTIONS).search(text, max(0, at - 60), at + 40) is not None
-    return claim.force is Force.STATED
+def _without_description(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> list[Claim[T]]:
+    """Loose wording counts where a reply opens or closes, not in the course of an account or of working."""
+    outline = digest.outline
+    stops = [stop.end() for stop in grammar(r"[.?\n]+").finditer(outline.rstrip(".\n⟧"))]
+    first_end, last_start = (stops[0], stops[-1]) if stops else (len(outline), 0)
+    is_short = len(outline) <= _SHORT
+    is_set_apart = outline.endswith("\n\n", 0, last_start)
+    kept = []
+    for pick in picks:
+        naming = digest.mentions[pick.at].naming
+        is_opening, is_closing = pick.at < first_end, pick.at >= last_start
+        if pick.force is Force.STATED or (naming is Naming.LABEL and pick.force >= Force.IMPLIED):
+            kept.append(pick)
+        elif is_cut and (not is_opening or is_closing):
+            continue
+        elif naming is Naming.VALUE or pick.force is Force.IMPLIED:
+            kept.append(pick)
+        elif is_closing and is_set_apart and pick.force >= Force.PROSE:
+            kept.append(replace(pick, force=Force(pick.force + 1)))
+        elif is_opening or is_closing:
+            if is_short or pick.force > Force.PASSING or is_opening or is_set_apart:
+                kept.append(pick)
+        elif is_short and pick.force > Force.PASSING:
+            kept.append(pick)
+    return kept
 
 
-def _in_its_sentence(outline: Outline, claim: Claim) -> Claim | None:
-    """Drop a pick that is asked about or denied, and weaken one that is only conceded or supposed."""
-    text = outline.text
-    start, end = outline.sentence(claim.at)
-    before = text[max(start, claim.at - _LOOK_BACK) : claim.at]
-    is_loose = claim.force <= Force.PROSE and claim.method is Method.TEXT
-    if (
-        _is_asked(text, claim.at, (start, end))
-        or text.endswith(("e.g.", "e.g.,"), 0, claim.at)
-        or compiled(_UNCOMMITTED).search(before)
-        or (is_loose and compiled(_BESIDE_THE_POINT).search(before))
-    ):
-        return None
-    if claim.force < Force.STATED and compiled(_CONCEDED).match(before) and "," in text[claim.at : end]:
-        return replace(claim, force=Force.PROSE) if claim.force > Force.PROSE else None
-    supposition = compiled(SUPPOSING).search(before)
-    if (supposition and not compiled(_IN_EARNEST).search(before, supposition.start())) or (
-        compiled(_CONDITION_FOLLOWS).match(text, claim.at + 1) and not before.endswith(":")
-    ):
-        return replace(claim, force=Force.PROSE) if claim.force > Force.PASSING else None
-    return claim
-
-
-def _is_asked(text: str, at: int, sentence: Span) -> bool:
-    is_question = text.startswith("?", sentence[1]) and sentence[1] - at < 60 and len(text) > 3
-    return is_question and not compiled(_GUESSED).search(text, *sentence)
+def _empty_slots(outline: str, picks: list[Claim[T]]) -> Iterator[Claim[T]]:
+    """A slot that plainly holds no answer withdraws anything; one that holds prose, only loose picks."""
+    places = [pick.at for pick in picks if pick.force is Force.STATED]
+    for slot in grammar(_SLOT).finditer(outline):
+        name = "enclosed" if slot["enclosure"] else "content"
+        start, end = slot.span(name)
+        content = slot[name].strip("\n")
+        if any(start <= at < end for at in places) or grammar(r"THE? [RIGHT BECAUSE] | \Z").match(content):
+            continue
+        is_short = len(content) <= 4
+        declines = grammar(r"\(? [NONE STRAY NOT]").match(content) or grammar(_REFUSAL).search(content[:20])
+        is_plain = slot["enclosure"] or (slot["label"] and is_short)
+        if declines or (is_plain and not grammar("MENTION").search(content)):
+            yield Claim(slot.start(), Force.STATED, Method.WITHDRAWN)
+        elif (slot["label"] or is_short) and not grammar("MENTION").search(content):
+            yield Claim(slot.start(), Force.IMPLIED, Method.NONE)
+    for conclusion in grammar(_OTHER_VALUE).finditer(outline):
+        yield Claim(conclusion.end() - 1, Force.IMPLIED, Method.NONE)

@@ -6,8 +6,7 @@ from decimal import Decimal
 
 from multivideo_bench.extraction.numerals import NUMERAL, numeral_value
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Force, Method
-from multivideo_bench.extraction.search import Candidate
+from multivideo_bench.extraction.result import Mention, Naming, valued, Force, Method
 
 _WORDS = {"once": "1", "twice": "2", "thrice": "3", "single": "1", "half": "0.5"}
 _QUANTITY = rf"""(?i)
@@ -50,7 +49,7 @@ def list_markers(text: str) -> set[int]:
     return {item.start(1) for item in items} if is_list else set()
 
 
-def spot_numbers(text: str, question: str) -> Iterator[Candidate[Decimal]]:
+def spot_numbers(text: str, question: str) -> Iterator[Mention[Decimal]]:
     """Each quantity, weighed by whether it counts the thing that `question` asks about."""
     markers = list_markers(text)
     asked = compiled(_ASKED).search(question)
@@ -68,7 +67,7 @@ def spot_numbers(text: str, question: str) -> Iterator[Candidate[Decimal]]:
         words = (unit[1] or "").lower().split() if unit else []
         force = Force.PROSE
         if words and f" {match[0].lower()} {words[0]}" in f" {question.lower()}":
-            force = Force.PASSING
+            force = Force.NONE
         elif units & {word.rstrip("s") for word in words} or (match["word"] and "time" in units):
             force = Force.POINTED
         elif compiled(r"\ (?:out\ )?of\ (?:them|those|these|(?:the\ )?\d)").match(text, end):
@@ -78,10 +77,10 @@ def spot_numbers(text: str, question: str) -> Iterator[Candidate[Decimal]]:
             or compiled(_MOMENT).search(before)
             or (match[0].lower() in ("no", "没有") and not _is_short(text))
         ):
-            force = Force.PASSING
+            force = Force.NONE
         elif compiled(r"(?i)\b(?:count(?:ed)?|there\ (?:are|were)|of\ [\w\ ]+\ is)\ \Z").search(before):
             force = Force.POINTED
-        yield Candidate(start, end, _value(match), force, Method.SEVERAL if match["range"] else Method.NONE)
+        yield valued(start, end, _value(match), force)
 
 
 def _is_short(text: str) -> bool:

@@ -27,6 +27,15 @@ NUMERAL = rf"""(?>
     (?:\ point(?:\ (?:zero|{_ONES})\b){{1,9}})?
   | [零一二两三四五六七八九十][零一二两三四五六七八九十百千万亿]{{0,15}} (?:点[零一二三四五六七八九]{{1,9}})?
 )"""
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+PLACES = {word: place for place, word in enumerate(_ORDINALS.split(), 1)}
+ORDINAL = rf"""(?:\b(?:{"|".join(PLACES)}|[0-9]{{1,4}}(?:st|nd|rd|th))\b
+    |第(?:[0-9]{{1,4}}|[一二三四五六七八九十]{{1,3}})[个段位]?)"""
+
+
+def ordinal_value(ordinal: str) -> int:
+    """The value of a match of ORDINAL in lower case."""
+    return PLACES.get(ordinal) or int(numeral_value(ordinal.strip("第个段位stndrh")))
 
 
 def numeral_value(numeral: str) -> Decimal:

@@ -14,12 +14,13 @@ from multivideo_bench.extraction.markup import (
     mark_enclosures,
 )
 from multivideo_bench.extraction.patterns import UNSPACED, compiled
-from multivideo_bench.extraction.regions import failure, split_thinking, stretches
+from multivideo_bench.extraction.regions import failure, passages, split_thinking
 from multivideo_bench.extraction.result import Span
-from multivideo_bench.extraction.words import NUMBER_IN_WORDS, english_number
+from multivideo_bench.extraction.numerals import IN_WORDS, numeral_value
 
 # Longer texts are no short answers, and are not searched for wrappers.
 _LONGEST_PHRASE = 10_000
+_REACH = 4_000
 
 _MARKS = f"{TAG}{BOX}{END}"
 _ENCLOSED = rf"[{TAG}{BOX}] \s*+ ([^{_MARKS}]*+) (?![{TAG}{BOX}])"
@@ -67,7 +68,7 @@ def _goes_on(rest: str) -> bool:
 
 def _last_slot(response: str, region: Span) -> Span | None:
     """Each kind of slot is looked for inside the kind before it, as in "<answer>Answer: 7</answer>"."""
-    for start, end in reversed(stretches(response, region)):
+    for start, end in reversed(passages(response, region, _REACH)):
         text = mark_enclosures(fold(response[start:end]))
         found = None
         for pattern in (_ENCLOSED, _MEMBER, _LABELLED):
@@ -103,7 +104,7 @@ def normalise(text: str) -> str:
     words = re.sub(r"^(?:[ ,;:!?]|\.(?!\d))+", "", " ".join(words.casefold().split()).rstrip(" .,;:!?"))
     if bracketed := compiled(_BRACKETED).fullmatch(words):
         words = bracketed[bracketed.lastindex or 0].strip()
-    words = compiled(rf"\b{NUMBER_IN_WORDS}").sub(lambda match: str(english_number(match[0])), words)
+    words = compiled(rf"\b{IN_WORDS}").sub(lambda match: str(numeral_value(match[0])), words)
     words = compiled(_ARTICLE).sub("", words)
     words = compiled(rf"\ (?=[.,;:!?]\ |%) | (?<=[{UNSPACED}])\ | \ (?=[{UNSPACED}])").sub("", words)
     return words or text

@@ -5,22 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from multivideo_bench.extraction.counts import list_markers
 from multivideo_bench.extraction.markup import clean
-from multivideo_bench.extraction.numerals import IN_WORDS, numeral_value
+from multivideo_bench.extraction.numerals import IN_WORDS, PLACES, numeral_value
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Force
-from multivideo_bench.extraction.search import Candidate
+from multivideo_bench.extraction.result import Mention, Naming, valued, Force
 
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_PLACES = {word: place for place, word in enumerate(_ORDINALS.split(), 1)}
 _NOUN = r"(?:(?:video|clip|segment|step|scene|item|event|part|image|frame|shot)s?|视频|片段|步骤)"
 _ITEM = rf"""
-    (?P<ordinal>{"|".join(_PLACES)})\ (?:{_NOUN}|one)\b(?![\ :]*(?:is\ )?(?:{_NOUN}\ ?)?\d)
+    (?P<ordinal>{"|".join(PLACES)})\ (?:{_NOUN}|one)\b(?![\ :]*(?:is\ )?(?:{_NOUN}\ ?)?\d)
   | 第(?P<chinese>[一二三四五六七八九十])[个段]
   | (?P<noun>{_NOUN}\ ?\#?)?
     (?:(?<![\d:])(?<!\d\.)(?P<digits>[0-9]{{1,26}}+)(?![.:]\d|[a-z%]|\ sec)
       |(?(noun)(?P<word>{IN_WORDS})|(?!)))
 """
-_PLACE = rf"(?i)(?<!at\ )\b({'|'.join(_PLACES)}|last)\b(?!\ (?:{_NOUN}|one)\b(?!\ ?\d|\ is))"
+_PLACE = rf"(?i)(?<!at\ )\b({'|'.join(PLACES)}|last)\b(?!\ (?:{_NOUN}|one)\b(?!\ ?\d|\ is))"
 _LINK = r"""(?i)(?:[^\w?⟦⟪⟧]|\d+(?:st|nd|rd|th)?[.):]|然后|接着|最后|首先|其次|之后|[再先是到和]
     |\b(?:then|and|next|last(?:ly)?|final(?:ly)?|first|second|third
     |fourth|fifth|followed\ by|follows|before|precedes|to|comes?|goes|is|the|with|end(?:s|ing)?
@@ -33,7 +30,7 @@ _REVERSING = r"(?i)\b(?:after(?!\ that)|preceded|follows(?!\W*\Z)|before\ (?:tha
 
 def spot_orders(
     text: str, count: int, choices: Sequence[str], question: str
-) -> Iterator[Candidate[tuple[int, ...]]]:
+) -> Iterator[Mention[tuple[int, ...]]]:
     """Each run of items that are named one after another. It has a value if it names every item once."""
     run: list[tuple[int, int, list[int]]] = []
     for item in _items(text, count, choices):
@@ -61,7 +58,7 @@ def _items(text: str, count: int, choices: Sequence[str]) -> Iterator[tuple[int,
         if match["text"]:
             numbers = [names.get(match["text"].lower(), 0)]
         elif match["ordinal"]:
-            numbers = [_PLACES[match["ordinal"].lower()]]
+            numbers = [PLACES[match["ordinal"].lower()]]
         elif match["digits"] and len(match["digits"]) == count < 10:
             numbers = [int(digit) for digit in match["digits"]]
         else:
@@ -84,7 +81,7 @@ def _is_linked(between: str, is_complete: bool) -> bool:
 
 def _order(
     text: str, run: list[tuple[int, int, list[int]]], count: int, question: str
-) -> Iterator[Candidate[tuple[int, ...]]]:
+) -> Iterator[Mention[tuple[int, ...]]]:
     order = tuple(number for _, _, numbers in run for number in numbers)
     if len(order) < min(count, 2) or not run:
         return
@@ -94,13 +91,13 @@ def _order(
     places = compiled(_PLACE).findall(
         text[max(0, start - 24) : start].split(".")[-1] + said + text[end : end + 10].split(".")[0]
     )
-    ranks = [_PLACES.get(place.lower(), 99) for place in places]
+    ranks = [PLACES.get(place.lower(), 99) for place in places]
     is_whole = is_whole and ranks == sorted(ranks)
     # "Videos 1, 2 and 3" and a numbered description go through the items without ordering them.
     is_roll_call = order == tuple(sorted(order)) and not compiled(rf"{_SEQUENCE}|>|before").search(said)
-    force = Force.PASSING if said in question else Force.POINTED if is_whole else Force.PROSE
+    force = Force.NONE if said in question else Force.POINTED if is_whole else Force.PROSE
     if is_roll_call and not compiled(r"(?i)(?:order|sequence|answer|顺序)[^.]*\Z|[⟦⟪]\s*\Z").search(
         text, max(0, start - 60), start
     ):
-        force = Force.PASSING
-    yield Candidate(start, end, order if is_whole else None, force)
+        force = Force.NONE
+    yield valued(start, end, order if is_whole else None, force)

@@ -1,27 +1,27 @@
 """Finds the ways of saying yes or no, where the options are those or true and false."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
-from multivideo_bench.extraction.patterns import any_of, compiled
-from multivideo_bench.extraction.result import Mention, MentionType
+from multivideo_bench.extraction.lexicon import grammar, outline
+from multivideo_bench.extraction.markup import clean
+from multivideo_bench.extraction.patterns import compiled
+from multivideo_bench.extraction.result import Force, Mention, Naming
+from multivideo_bench.extraction.texts import Options
+from multivideo_bench.extraction.words import STOP, split_words
 
-_VALUES = {
+VALUES = {
     **dict.fromkeys(["yes", "true", "是", "是的", "对", "正确"], True),
     **dict.fromkeys(["no", "false", "否", "不是", "错", "不对", "错误"], False),
 }
 _SUBJECT = r"(?:it|this|that|statement|claim|assertion)(?:\ is|'s)\ +(?:[a-z]+ly\ |indeed\ )?"
 _AUXILIARY = r"(?:it|he|she|they|there)\ (?:does|do|did|is|are|was|were)"
-_OPENING = r"(?:^|(?<=[:.,!?⟦⟪]))\ *+"
 _ALONE = r"(?=\ *(?:[^\w\ '/-]|/(?:yes|no|true|false)|-\ |-(?:it|the)|\Z))"
 # After these words "no" is no determiner, and "true" no adjective.
-_NO_NOUN = any_of("""
-    it | it's | they | they're | he | she | there | the | this | that | i | we | because | since | and | or
-    as | is | in | based | given | here | for | to(?= this) | (?<!no )statement
-""")
+_NO_NOUN = r"""(?:it|they|he|she|there|the|this|that|i|we|because|since|and|or|as|is|in|based|given|here|for
+    |to(?=\ this)|(?<!no\ )statement)\b"""
 _POLAR = rf"""(?im)
-    (?:{_SUBJECT}|{_OPENING})
+    (?:{_SUBJECT}|(?:^|(?<=[:.,!?⟦⟪]))\ *+)
     (?: (?P<wrong> incorrect | wrong | inaccurate | not\ (?:correct|accurate|right|at\ all|really|quite)
                  | (?:absolutely|certainly|definitely|of\ course|probably)\ not )
       | (?P<does_not> {_AUXILIARY} (?:n't|\ not) (?=[.!]) ) | (?P<does> {_AUXILIARY} (?=[.!]) )
@@ -29,10 +29,8 @@ _POLAR = rf"""(?im)
     (?:{_ALONE}|(?=\ because))
   | (?P<untrue> (?<=is\ )not\ the\ case | isn't\ true | (?<=statement\ )isn't\ correct
               | (?:don't|do\ not)\ think\ so )
-  | (?<![\w-])
-    (?: (?P<no> {any_of("no | nope | false | untrue | not true | negative")} )
-      | (?P<yes> {any_of("yes | yeah | yep | yup | true | affirmative")} ) )
-    (?: {_ALONE} | (?=\ *{_NO_NOUN}) | (?<=yes\ ) )
+  | (?<![\w-]) (?: (?P<no> no|nope|false|untrue|not\ true|negative ) | (?P<yes> yes|yeah|yep|yup|true|affirmative ) )
+    \b (?: {_ALONE} | (?=\ +{_NO_NOUN}) | (?<=yes) )
   | (?P<fou> 不是的? | 不对 | 不正确 | 错误的? | (?<![没不])错的? | (?<!是)否 | 假的? | 不成立 | 否定的
            | (?<!\w)(?:不(?:会|能|可以)?|没有) ) {_ALONE}
   | \A\s*+ (?P<bushi> 不是 )
@@ -40,26 +38,48 @@ _POLAR = rf"""(?im)
            | (?:(?<!\w)|(?<=答案[是为]))(?:[是对真有会能]|可以) | 成立 ) {_ALONE}
 """
 _AFFIRMING = ("right", "does", "yes", "shi")
+_ASKED = r"(?i)(?:\A|[\n.:,?]\s*)(?:is|are|was|were|do|does|did|has|have|can|will|would)\ ([^?\n]{3,400})\?"
+_UNASKED = {"this", "that", "thes", "ther", "in", "of", "video", "imag", "pictur", "any", "do", "doe", "did", STOP}
 
 
-def is_bare_polar(choice: str) -> bool:
-    """Whether an option is a yes or a no and nothing more."""
-    return choice.strip(" .。").lower() in _VALUES
-
-
-@lru_cache(maxsize=256)
 def polar_options(choices: tuple[str, ...]) -> dict[int, bool]:
     """The options that are, or open with, a yes or a no; none unless there are both."""
     openings = (re.split("[.,;，。]", choice, maxsplit=1)[0].strip().lower() for choice in choices)
-    values = {at: _VALUES[opening] for at, opening in enumerate(openings) if opening in _VALUES}
+    values = {at: VALUES[opening] for at, opening in enumerate(openings) if opening in VALUES}
     return values if len(set(values.values())) == 2 else {}
 
 
-def find_polar(text: str, choices: Sequence[str]) -> Iterator[Mention]:
+def find_polar(text: str, values: dict[int, bool], question: str) -> Iterator[Mention[Options]]:
     """Every yes and no in cleaned `text`, as a mention of the options that agree with it."""
-    values = polar_options(tuple(choices))
-    for match in compiled(_POLAR).finditer(text) if values else ():
+    sides = [frozenset(at for at, value in values.items() if value is side) for side in (False, True)]
+    matches = list(compiled(_POLAR).finditer(text))
+    for match in matches:
         name = match.lastgroup or ""
-        options = frozenset(at for at, value in values.items() if value is (name in _AFFIRMING))
-        start = match.start(name)
-        yield Mention(start, start + len(match[name].rstrip()), MentionType.TEXT, options)
+        yield Mention(*match.span(name), Naming.TEXT, sides[name in _AFFIRMING])
+    asked = compiled(_ASKED).findall(question[-2000:])
+    for start, end, is_yes in _restatements(text, clean(asked[-1])) if asked and not matches else ():
+        yield Mention(start, end, Naming.TEXT, sides[is_yes], Force.POINTED)
+
+
+def _restatements(text: str, asked: str) -> Iterator[tuple[int, int, bool]]:
+    """The clauses that repeat the question's words in order. A denial need repeat only most of them."""
+    wanted = [word[0] for word in split_words(asked) if word[0] not in _UNASKED]
+    if not wanted or grammar("[NOT NO OR]").search(outline(asked)):
+        return
+    for clause in compiled(r"(?:(?!\ (?:because|since|but|as\ it)\b)[^.?!;\n]|\.\d)++").finditer(text):
+        words = split_words(clause[0])
+        found, at = [], 0
+        for stem in wanted:
+            place = next((place for place in range(at, len(words)) if words[place][0] == stem), None)
+            if place is not None:
+                found.append(words[place])
+                at = place + 1
+        if 3 * len(found) < 2 * len(wanted) or text.startswith("?", clause.end()):
+            continue
+        start = clause[0].rfind(",", 0, found[0][1]) + 1
+        symbols = outline(clause[0][start : found[-1][2]])
+        denials = len(grammar("[NOT NO]").findall(symbols))
+        is_open = grammar("[WHETHER IF CANNOT DECLINES SORRY TELL NONE MAYBE]").search(outline(clause[0]))
+        if not is_open and (denials == 1 if len(found) < len(wanted) else denials < 2):
+            if denials == 0 or len(found) == len(wanted) or found[-1][0] == wanted[-1] and not grammar("MOST").search(symbols):
+                yield clause.start() + start, clause.start() + found[-1][2], not denials

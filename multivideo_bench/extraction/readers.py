@@ -1,50 +1,63 @@
-"""One reader for each kind of answer."""
+"""One reader for each kind of answer.
+
+Each takes the `question` that was asked and the `finish_reason` that the server gave, where they are known.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from multivideo_bench.extraction.counts import spot_numbers
-from multivideo_bench.extraction.decision import decide
+from multivideo_bench.extraction.mentions import left_over, spot_options, unlettered
 from multivideo_bench.extraction.orderings import spot_orders
+from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.picks import join_picks, spot_picks
-from multivideo_bench.extraction.plain import plain_choice, plain_truth
-from multivideo_bench.extraction.regions import failure
-from multivideo_bench.extraction.result import Extraction, Found, Truth, Window
-from multivideo_bench.extraction.search import search
+from multivideo_bench.extraction.result import Extraction, Found, Method, Truth, Window
+from multivideo_bench.extraction.search import Search
 from multivideo_bench.extraction.times import join_windows, listed_windows, spot_windows
 
-
-def extract_choice(response: str | None, choices: Sequence[str]) -> Extraction:
-    """The option that `response` finally commits to. `choices` are the options' texts, without letters."""
-    response = response or ""
-    if failed := failure(response):
-        return Extraction(None, failed, None)
-    if plain := plain_choice(response, choices):
-        return plain
-    decision = decide(response, choices, lettered=True)
-    letter = None if decision.option is None else chr(ord("A") + decision.option)
-    return Extraction(letter, decision.method, decision.span)
+# A single option is named in a sentence or two, so less of a long reply is read than for a list.
+_REACH = 200
 
 
-def extract_truth(response: str | None) -> Truth:
+def _one_option(
+    response: str | None, choices: tuple[str, ...], question: str | None, finish_reason: str | None, *, lettered: bool
+) -> Found[int]:
+    search = Search(
+        lambda text: spot_options(text, choices, question or "", lettered=lettered),
+        remainder=lambda rejected: left_over(rejected, len(choices)),
+        reach=_REACH,
+    )
+    found = search.run(response, question, finish_reason)
+    if found.value is None or len(found.value) > 1:
+        return Found(None, Method.SEVERAL if found.value else found.method, None)
+    return Found(min(found.value), found.method, found.span)
+
+
+def extract_choice(
+    response: str | None, choices: Sequence[str], question: str | None = None, finish_reason: str | None = None
+) -> Extraction:
+    """The option that `response` finally commits to. `choices` are the options' texts, lettered or not."""
+    bare = compiled(r"\s*+([A-Z])\.?\s*+").fullmatch(response or "")
+    if bare and ord(bare[1]) - ord("A") < len(choices):
+        return Extraction(bare[1], Method.BARE, bare.span(1))
+    found = _one_option(response, unlettered(choices), question, finish_reason, lettered=True)
+    return Extraction(None if found.value is None else chr(ord("A") + found.value), found.method, found.span)
+
+
+def extract_truth(response: str | None, question: str | None = None, finish_reason: str | None = None) -> Truth:
     """The yes or no, or true or false, that `response` finally commits to."""
-    response = response or ""
-    if failed := failure(response):
-        return Truth(None, failed, None)
-    if plain := plain_truth(response):
-        return plain
-    decision = decide(response, ("no", "yes"), lettered=False)
-    return Truth(None if decision.option is None else bool(decision.option), decision.method, decision.span)
+    found = _one_option(response, ("no", "yes"), question, finish_reason, lettered=False)
+    return Truth(None if found.value is None else bool(found.value), found.method, found.span)
 
 
 def extract_subset(
-    response: str | None,
-    choices: Sequence[str],
-    question: str | None = None,
-    finish_reason: str | None = None,
+    response: str | None, choices: Sequence[str], question: str | None = None, finish_reason: str | None = None
 ) -> Found[tuple[int, ...]]:
     """The options that `response` finally commits to, as sorted positions from 0."""
-    return search(response, lambda text: spot_picks(text, choices), finish_reason, join_picks)
+    texts = unlettered(choices)
+    found = Search(lambda text: spot_picks(text, texts, question or ""), join_picks).run(response, question, finish_reason)
+    return Found(tuple(sorted(found.value)) if found.value else None, found.method, found.span)
 
 
 def extract_order(
@@ -58,20 +71,19 @@ def extract_order(
 
     `choices` are the items' texts, if they have any.
     """
-    return search(response, lambda text: spot_orders(text, count, choices, question or ""), finish_reason)
+    return Search(lambda text: spot_orders(text, count, choices, question or "")).run(response, question, finish_reason)
 
 
 def extract_windows(
     response: str | None, question: str | None = None, finish_reason: str | None = None
 ) -> Found[tuple[Window, ...]]:
     """The stretches of time that `response` finally commits to, in the order given."""
-    return listed_windows(response or "") or search(
-        response, lambda text: spot_windows(text, question or ""), finish_reason, join_windows
-    )
+    search = Search(lambda text: spot_windows(text, question or ""), join_windows)
+    return listed_windows(response or "") or search.run(response, question, finish_reason)
 
 
 def extract_number(
     response: str | None, question: str | None = None, finish_reason: str | None = None
 ) -> Found[Decimal]:
     """The number that `response` finally commits to."""
-    return search(response, lambda text: spot_numbers(text, question or ""), finish_reason)
+    return Search(lambda text: spot_numbers(text, question or "")).run(response, question, finish_reason)

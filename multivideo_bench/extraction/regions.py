@@ -1,16 +1,16 @@
 """Finds the parts of a response that are worth reading: its reply, or failing that its thinking."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from multivideo_bench.extraction.markup import clean
 from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.result import Method, Span
 
-# Responses that run on for longer are loops; reading three stretches of them bounds the work.
-_STRETCH = 4_000
-_NEAR = 300
 _MAX_PIECES = 4
+_MAX_CUES = 6
 
 _ERROR = r"""[\s\ufeff]{0,40}+(?:
     \[?(?:API[\ _])?ERROR\b
@@ -27,12 +27,15 @@ _ERROR = r"""[\s\ufeff]{0,40}+(?:
   | (?:请求|调用)(?:失败|超时)
 )"""
 _THOUGHT = r"(?:think|thinking|thoughts?|reason|reasoning|analysis|scratchpad|seed:think|思考)"
-_THINKING_TAG = rf"""(?i)(?=[<◁\[])(?:
-    (?: (?P<open> <{_THOUGHT}> | ◁think▷ | \[think\] | <\|begin_of_thought\|> | <\|channel\|>analysis )
-      | </{_THOUGHT}> | ◁/think▷ | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final )
+_THINKING_TAG = rf"""(?i)(?=[<◁\[a])(?:
+    (?: (?P<open> <{_THOUGHT}> | ◁think▷ | \[think\] | <\|begin_of_thought\|> | <\|channel\|>analysis
+               | \A(?-i:analysis(?=[A-Z])) )
+      | </{_THOUGHT}> | ◁/think▷ | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final | assistantfinal )
     (?! `?\ (?:tags?\b|and\ `?</) | \ ?</think>\ tags )
 )"""
-_SLOT_CUE = r"(?i)answer(?:>|\W{0,3}:|\ is\b)|\\boxed|答案"
+_FOLLOW_UP = r"""(?:Question(?:\ \d+)?|Q\d*|Problem|Human|USER|User|Hint|问题|题目)\ ?[:：]"""
+_CUES = ("nswer", "NSWER", "boxed", "_box", "ption", "hoice", "orrect", "onclusion", "CONCL", "答案", "选")
+_BREAKS = ("\n", ". ", "。")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ def failure(response: str | None) -> Method | None:
 
 def split_thinking(response: str) -> Parts:
     """Part the reply from the thinking. A closing tag ends thinking even where none was opened."""
-    if not compiled(r"[<◁\[]").search(response):
+    if not any(sign in response for sign in ("<", "◁", "[T", "[t", "[/", "assistantfinal", "analysis")):
         return Parts([(0, len(response))], None, True)
     pieces: deque[Span] = deque(maxlen=_MAX_PIECES)
     thinking, inside, start = None, False, 0
@@ -67,7 +70,7 @@ def split_thinking(response: str) -> Parts:
     if inside:
         thinking = (start, end)
         start = response.find("<answer>", start)
-        if start < 0 and "</answer>" in response[-_STRETCH:]:
+        if start < 0 and "</answer>" in response[-4000:]:
             start = thinking[0]
     if start >= 0 and (thinking is None or _has_words(response, (start, end))):
         pieces.append((start, end))
@@ -80,28 +83,57 @@ def _has_words(response: str, span: Span) -> bool:
     return len(text) > 200 or compiled(r"\w|[⟦⟪]\s*⟧").search(clean(text)) is not None
 
 
-def stretches(response: str, span: Span) -> list[Span]:
-    """All of `span` or, if it is very long, its start, its end and the text around its last answer slot."""
+def follow_ups(response: str, span: Span) -> Iterator[int]:
+    """Where the response, having said something, puts a question of its own."""
+    for colon in compiled("[:：]").finditer(response, *span):
+        label = compiled(_FOLLOW_UP).search(response, max(span[0], colon.start() - 12), colon.end())
+        if label and compiled(r"[\n.。]\ *\Z").search(response, max(span[0], label.start() - 4), label.start()):
+            yield label.start()
+
+
+def trimmed(response: str, span: Span) -> Span:
+    """A span less its outer space."""
     text = response[span[0] : span[1]]
-    start, end = span[1] - len(text.lstrip("\ufeff").lstrip()), span[0] + len(text.rstrip())
-    if end - start <= 3 * _STRETCH:
-        return [(start, max(start, end))]
-    wanted = [(start, start + _STRETCH // 2), (end - _STRETCH, end)]
-    for cue in deque(compiled(_SLOT_CUE).finditer(response, start, end), maxlen=1):
-        wanted.append((max(start, cue.start() - _STRETCH // 4), min(end, cue.start() + _STRETCH // 2)))
+    start = span[1] - len(text.lstrip("\ufeff").lstrip())
+    return start, max(start, span[0] + len(text.rstrip()))
+
+
+def sentence_start(response: str, at: int, low: int) -> int:
+    """The start of the sentence around `at`, looking back as far as `low`."""
+    found = ((response.rfind(mark, low, at), len(mark)) for mark in _BREAKS)
+    return max((place + size for place, size in found if place >= 0), default=low)
+
+
+def _sentence_end(response: str, at: int, high: int) -> int:
+    found = ((response.find(mark, at, high), len(mark)) for mark in _BREAKS)
+    return min((place + size for place, size in found if place >= 0), default=high)
+
+
+def passages(response: str, span: Span, reach: int) -> list[Span]:
+    """All of `span` or, if it is long, where commitments are: its ends, and the last sentences on answers.
+
+    About `reach` characters are taken from each end, which bounds the work on any text.
+    """
+    start, end = trimmed(response, span)
+    if end - start <= 3 * reach:
+        return [(start, end)]
+    wanted = [
+        (start, _sentence_end(response, start + reach // 2, start + 2 * reach)),
+        (sentence_start(response, end - reach, end - 2 * reach), end),
+    ]
+    cues = [at for cue in _CUES for at in islice(_last_places(response, cue, start, end), _MAX_CUES)]
+    firm = [at for at in cues if compiled(r"boxed|答案|\w+\W{0,3}(?:[:>]|\ is\b)").match(response, at)]
+    for at in {*sorted(cues)[-_MAX_CUES // 2 :], *sorted(firm)[-_MAX_CUES:]}:
+        low = sentence_start(response, at, max(start, at - reach))
+        wanted.append((low, _sentence_end(response, min(end, at + reach // 6), min(end, at + 2 * reach))))
     merged: list[Span] = []
     for low, high in sorted(wanted):
-        if merged and low <= merged[-1][1] + _NEAR:
+        if merged and low <= merged[-1][1] + reach // 4:
             low, high = merged[-1][0], max(high, merged.pop()[1])
         merged.append((low, high))
-    return [
-        (low if low == start else _break_near(response, low), min(end, _break_near(response, high)))
-        for low, high in merged
-    ]
+    return merged
 
 
-def _break_near(response: str, at: int) -> int:
-    for separator in ("\n", ". ", "。", " ", ">"):
-        if (found := response.find(separator, at, at + _NEAR)) >= 0:
-            return found + len(separator)
-    return at
+def _last_places(response: str, cue: str, start: int, end: int) -> Iterator[int]:
+    while (end := response.rfind(cue, start, end)) >= 0:
+        yield end

@@ -66,41 +66,53 @@ class Window:
     confidence: float | None = None
 
 
-class MentionType(StrEnum):
-    """How an option is mentioned. The value stands for the mention in an outline."""
+class Force(IntEnum):
+    """How firmly something is said. A claim displaces an earlier one that is no firmer."""
+
+    NONE = 0
+    PASSING = 1  # "... behind the man in red."
+    PROSE = 2  # "He wears a red cap."
+    POINTED = 3  # "The cap is red."
+    IMPLIED = 4  # "So the cap is red.", "That matches B."
+    STATED = 5  # "The answer is B."
+
+
+class Naming(StrEnum):
+    """How a mention names its value. The symbol stands for the mention in an outline."""
 
     LETTER = "Ⓛ"
     LABEL = "Ⓝ"  # a letter that can be nothing else: "option B", "(B)", "B: Blue"
     TEXT = "Ⓣ"
-    PART = "Ⓟ"  # only the words that set an option apart: "3" for "Video 3"
+    PART = "Ⓟ"  # too little to count in prose: "3" for "Video 3", a number echoed from the question
     STRAY = "Ⓧ"  # a letter past the last option
+    VALUE = "Ⓥ"  # a number, an order or a window
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
-    """A place that names one option, or several in one breath."""
+class Mention(Generic[T]):
+    """A place that names a value or, without one, something that is no valid answer.
+
+    `least` is its force where no rule gives it more.
+    """
 
     start: int
     end: int
-    kind: MentionType
-    options: frozenset[int]
+    naming: Naming
+    value: T | None
+    least: Force = Force.NONE
 
 
-class Force(IntEnum):
-    """How firmly something is said. A claim displaces an earlier one that is no firmer."""
-
-    PASSING = 0  # "... behind the man in red."
-    PROSE = 1  # "He wears a red cap."
-    POINTED = 2  # "The cap is red."
-    IMPLIED = 3  # "So the cap is red.", "That matches B."
-    STATED = 4  # "The answer is B."
+def valued(start: int, end: int, value: T | None, least: Force) -> Mention[T]:
+    """A mention of a number, an order or a window. One without force of its own needs an answer slot."""
+    return Mention(start, end, Naming.VALUE if least else Naming.PART, value, least)
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
-    """What is said at position `at` of an outline. Without options it is a withdrawal or a refusal."""
+class Claim(Generic[T]):
+    """What is said at position `at` of an outline. Without a value it is a withdrawal or a refusal."""
 
     at: int
     force: Force
     method: Method
-    options: frozenset[int] = frozenset()
+    value: T | None = None
+    span: Span | None = None

@@ -1,177 +1,158 @@
-"""The rules by which a mention of an option becomes a pick, as patterns over an outline."""
+"""How firmly a sentence commits to a mention: an ordered list of named patterns over an outline."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
-from multivideo_bench.extraction import phrases as say
-from multivideo_bench.extraction.patterns import UNSPACED, any_of
+from multivideo_bench.extraction.lexicon import grammar
 from multivideo_bench.extraction.result import Force, Method
 
+_LOOK_BACK = 60
 
-@dataclass(frozen=True)
-class Pattern:
-    """A way to pick an option: `cue`, `before`, one of the marks `picks`, then `after`.
 
-    Where the cue is absent the rest is neither compiled nor tried.
-    """
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A way to commit: `before`, a mention named in one of the ways `namings`, then `after`."""
 
     name: str
     force: Force
     method: Method
-    picks: str
-    cue: str = ""
+    namings: str
     before: str = ""
     after: str = ""
 
-    @cached_property
-    def pattern(self) -> str:
-        """The whole rule, with the mention as the group `pick`."""
-        return f"(?:{self.cue})(?:{self.before})(?P<pick>[{self.picks}])(?={self.after})"
 
-
-_LETTER, _TEXT, _WHOLE, _ANY = "ⓁⓃ", "Ⓣ", "ⓁⓃⓉ", "ⓁⓃⓉⓅ"
-
-_PLAIN = r"[^.!?\n⟦⟪⟧ⓁⓃⓉ]"
-_NO_WORD = r"[^\w\nⓁⓃⓉⓅ]"
-_SENTENCE_END = r"(?:[.!\n⟧]|\Z)"
-_CLAUSE_END = r"(?:[.!,;:\n⟧()-]|\Z)"
-_THE = any_of("the | a | an | my | our | 的")
-_BECAUSE = any_of("because | since | as | given | based on | due to | judging | 因为 | 由于")
-_LEFT_AT_THAT = rf"{_CLAUSE_END} | {_BECAUSE} | {say.SURELY} | rather | and\ not"
-_IS = rf"(?:{say.SURELY}{{0,2}}{say.IS})"
-_FILLER = rf"(?:{say.SURELY}|{say.I_THINK}|{_THE}|{any_of('it | that | this')}?{say.IS}|[,:(\[>→\n-])"
-_NOT_REJECTED = rf"(?![,:(-]?{say.IS}?{say.SURELY}{{0,2}}{say.WRONG}(?![a-z]))"
-_ABOUT = any_of("to | for | of | that | which | among | from | based on | here | i | in | given | with")
-_QUALIFIED = rf"(?:,?{_ABOUT}{_PLAIN}{{0,90}}?|\({_PLAIN}{{1,40}}\)|,[a-z\ ]{{1,30}},)??"
-_ASIDE = rf"(?:,{_PLAIN}{{1,60}}?,|\({_PLAIN}{{1,80}}\))?? (?:,which\ )?"
-_PREDICATE = rf"(?:{say.IS}|{say.HAS}) (?:{say.SURELY}|{say.THEREABOUTS}|:){{0,5}}"
-_AT_FIRST = any_of("at first | initially | i (?:first|originally) thought")
-
-RULED_OUT = rf"""
-    {say.RULES_OUT} (?:{say.SURELY}|{say.THEREABOUTS}|{say.CHOOSE}|{say.HAS}|{say.IS}|{say.DENIED_TOO}){{0,4}}
-    (?P<object>[ⓁⓃⓉⓅ])
-  | {_AT_FIRST} {_PLAIN}{{0,40}} (?P<abandoned>[ⓁⓃⓉ]) (?=,?(?:but|however|until)\b)
-  | (?P<subject>[ⓁⓃⓉ])
-    (?= (?:[:(-]|,(?:which|however,)\ ?)?
-        (?:{say.IS}|{say.SURELY}|can\ be\ |both\ |all\ |[都均也]|可以){{0,3}}
-        (?: {say.WRONG} | fails | lacks | [✗✘❌×]
-          | (?:(?:do|does|did|can|could|would|has|have)\ )? (?!no\ [a-z]+\ [a-z]) {say.NOT}
-            (?!only|doubt|(?:{say.THEREABOUTS}){{0,3}}[ⓁⓃⓉ]) ) )
-"""
+_LETTER, _WORDS, _WHOLE, _ANY = "ⓁⓃ", "ⓉⓋ", "ⓁⓃⓉⓋ", "ⓁⓃⓉⓋⓅⓍ"
+_QUALIFIED = r"(?:,?[IN ABOUT IT TELL] PLAIN{0,24}? | \( PLAIN{1,9} \) | , PHRASE{1,6} , | [SURE RIGHT]+)?"
+_IS = "HEDGE{0,3} IN? IS"
+_PREDICATE = "[IS HAS] [SURE MAYBE WAIT ONLY THE IN IS HAS :]{0,5}"
+_LEFT_AT_THAT = "PAUSE | [BECAUSE SURE THAN TELL ABOUT] | AND NOT"
+_ASIDE = r"(?:, PLAIN{1,14}? ,? | \( PLAIN{1,20} \) | , IT)??"
+_CALLED = rf"{_ASIDE} (?:{_IS}|BECAUSE) [SURE THE ONLY MOST IS]{{0,4}}"
 
 # fmt: off
 RULES = (
-    Pattern("enclosed in tags or a box", Force.STATED, Method.SLOT, _ANY,
-         cue="[⟦⟪]",
-         before=rf"{_FILLER}{{0,5}}",
-         after=rf"{_CLAUSE_END} | {_BECAUSE} | {_PLAIN}{{0,30}}\n*⟧"),
-    Pattern("after the word answer", Force.STATED, Method.SLOT, _ANY,
-         cue=say.ANSWER,
-         before=rf"{_QUALIFIED} (?:{_IS}|[:=>→\]\n-]) (?:{_FILLER}|\.\.\.|{say.ANSWER}){{0,7}}",
-         after=_NOT_REJECTED),
-    Pattern("straight after the word answer", Force.STATED, Method.SLOT, _LETTER,
-         cue=say.ANSWER,
-         before=rf"{say.SURELY}?",
-         after=rf"(?:{_CLAUSE_END}|{_BECAUSE}) {_NOT_REJECTED}"),
-    Pattern("after another language's word for answer", Force.STATED, Method.SLOT, _WHOLE,
-         cue=say.ANSWER_ABROAD,
-         before=rf"(?:{say.IS_ABROAD}|[:,\n-]){{0,6}}"),
-    Pattern("named as the choice", Force.STATED, Method.STATEMENT, _WHOLE,
-         cue=say.CHOICE,
-         before=rf"{_QUALIFIED} (?:{_IS}|[:=]) {_FILLER}{{0,6}}",
-         after=_NOT_REJECTED),
-    Pattern("chosen", Force.STATED, Method.STATEMENT, _WHOLE,
-         cue=say.CHOOSE,
-         before=rf"{_FILLER}{{0,4}}",
-         after=_NOT_REJECTED),
-    Pattern("letter called right", Force.STATED, Method.STATEMENT, _LETTER,
-         after=rf"""(?!would[a-z\ ]{{1,30}}\b(?:for|if|only|when|had)\b)
-                    {_ASIDE} (?:{_IS}|as\ ) (?:{say.SURELY}|{_THE}){{0,3}} {say.RIGHT}
-                    (?!{_PLAIN}{{0,12}}(?:but|wrong|incorrect|distractor))"""),
-    Pattern("text called the answer", Force.STATED, Method.STATEMENT, _TEXT,
-         after=rf"""(?:,which\ )? {_IS} (?:{say.SURELY}|{say.FINAL}){{0,4}}
-                    (?:answer|choice|option|correct\b)"""),
-    Pattern("letter concluded at the very end", Force.STATED, Method.STATEMENT, _LETTER,
-         cue=say.THEREFORE,
-         before=rf"{_FILLER}{{0,5}}",
-         after=r"[.!\n⟧]* \Z"),
-    Pattern("alone on a line", Force.STATED, Method.BARE, _LETTER,
-         before=rf"{say.LINE} {_NO_WORD}{{0,4}}",
-         after=rf"{_NO_WORD}{{0,6}} (?:[\n⟧]|\Z)"),
-    Pattern("the whole reply", Force.STATED, Method.BARE, _ANY,
-         before=rf"\A (?:{_NO_WORD}|\n){{0,6}}",
-         after=rf"(?:{_NO_WORD}|\n)* \Z"),
-    Pattern("opens the reply", Force.STATED, Method.LEADING, _WHOLE,
-         before=rf"\A (?:{_NO_WORD}|\n){{0,6}} (?:{any_of('sure | okay | ok | well | hmm')}[,.!]{{1,3}})?",
-         after=rf"(?:{_CLAUSE_END}|{_BECAUSE}|{any_of('it | they | he | she | there')}) {_NOT_REJECTED}"),
+    Rule("in tags or a box", Force.STATED, Method.SLOT, _ANY,
+         r"[⟦⟪] (?:WORD IS)? FILLER{0,6}", r"PAUSE | BECAUSE | PLAIN{0,6} \n* ⟧"),
+    Rule("after the word answer", Force.STATED, Method.SLOT, _ANY,
+         rf"ANSWER {_QUALIFIED} (?:{_IS}|[POINTS :)\n-]) (?:FILLER|ANSWER|SURE AND SURE){{0,8}}"),
+    Rule("straight after the word answer", Force.STATED, Method.SLOT, _LETTER,
+         r"ANSWER [SURE CHOICE .(]?", "PAUSE | BECAUSE"),
+    Rule("named as the choice", Force.STATED, Method.STATEMENT, "ⓁⓃⓉⓋⓍ",
+         rf"""(?: CHOICE | GUESS | CHOOSE | [RIGHT BEST] (?:[WORD FITS]{{0,2}}|THE) )
+              {_QUALIFIED} (?:{_IS}|:|POINTS|(?<=CHOICE)-) FILLER{{0,6}}"""),
+    Rule("chosen", Force.STATED, Method.STATEMENT, _WHOLE,
+         "[CHOOSE GUESS] (?:ANSWER|VERB)? IN? FILLER{0,4}"),
+    Rule("called the answer", Force.STATED, Method.STATEMENT, _WHOLE,
+         after=f"""(?!WOULD ANY* IF) (?!WOULD IS RIGHT IN) {_CALLED}
+                   (?:[RIGHT BEST]? [ANSWER CHOICE CHOOSE GUESS] | BEST)"""),
+    Rule("letter concluded", Force.STATED, Method.STATEMENT, _LETTER,
+         "SO FILLER{0,5}", rf"[.\n⟧]* \Z | {_IS}? HEDGE? RIGHT"),
+    Rule("alone on a line", Force.STATED, Method.BARE, "ⓁⓃⓋ",
+         r"LINE [(-]{0,3}", r"[.)]{0,4} (?:[\n⟧]|\Z)"),
+    Rule("the whole reply", Force.STATED, Method.BARE, _ANY,
+         r"\A [-.,:(\n]*", r"[-.,:)\n]* \Z"),
+    Rule("opens the reply", Force.STATED, Method.LEADING, "ⓁⓃⓉ",
+         r"\A [-(\n]* (?:[SURE RECHECK][,.-]+)?", "PAUSE | BECAUSE | IT"),
 
-    Pattern("a sentence of its own", Force.IMPLIED, Method.BARE, _WHOLE,
-         before=rf"{say.SENTENCE} (?:{say.SURELY},?){{0,2}}",
-         after=rf"(?:,?{say.SURELY})? {_SENTENCE_END} | ,?{_BECAUSE} | ,not | ,?but\ not | ,?rather"),
-    Pattern("put right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
-         cue=rf"{say.CORRECTION} [,:-]",
-         after=_SENTENCE_END),
-    Pattern("said to fit", Force.IMPLIED, Method.STATEMENT, _WHOLE,
-         after=rf"""[,:(-]? (?:which\ |this\ )? {say.SURELY}{{0,2}}
-                    (?: {say.FITS} | [✓✔✅] | {say.IS} (?:{say.SURELY}|{_THE}){{0,3}} {say.RIGHT} )"""),
-    Pattern("pointed to", Force.IMPLIED, Method.STATEMENT, _LETTER,
-         cue=rf"{say.POINTS_TO}|->|=>|[→⇒👉✓✔✅]",
-         before=rf"{_FILLER}{{0,3}}"),
-    Pattern("all that is left", Force.IMPLIED, Method.ELIMINATION, _WHOLE,
-         cue=say.LEAVES,
-         before=rf"{_FILLER}{{0,3}}"),
-    Pattern("believed", Force.IMPLIED, Method.STATEMENT, _WHOLE,
-         before=rf"""(?: {say.I_THINK} | {say.THEREFORE} | \bbut
-                       | {say.CLAUSE} (?:but\ )? (?:{say.SURELY}|(?:it\ |that\ |this\ )?{say.IS}) )
-                     {_FILLER}{{0,5}}""",
-         after=_LEFT_AT_THAT),
-    Pattern("letter as predicate", Force.IMPLIED, Method.STATEMENT, _LETTER,
-         before=rf"(?:{say.IS}|:) (?:{say.SURELY}|[:\n]){{0,4}}",
-         after=_LEFT_AT_THAT),
-    Pattern("ends a conclusion", Force.IMPLIED, Method.TEXT, "ⓉⓅ",
-         cue=say.THEREFORE,
-         before=rf"[^.!?\n⟧]{{0,250}}? {_PREDICATE}",
-         after=rf"(?:[a-z]+\ ?){{0,2}} {_CLAUSE_END}"),
-    Pattern("last word of a closing conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
-         cue=rf"{say.SENTENCE}{say.THEREFORE} | {say.POINTS_TO}(?=Ⓣ)",
-         before=rf"(?:(?!{say.NOT}){_PLAIN}){{0,150}}",
-         after=r"(?:colou?r|side)? [.!]? \Z"),
-    Pattern("predicate of a conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
-         cue=say.THEREFORE,
-         before=rf"{_PLAIN}{{0,250}}? {_PREDICATE}",
-         after=r"(?![+*×]|-\d)"),
-    Pattern("subject of a conclusion", Force.IMPLIED, Method.TEXT, _TEXT,
-         cue=say.THEREFORE,
-         before=rf"[,:]? (?:(?:only|exactly)\ ?)? {_THE}?",
-         after=rf"(?:[a-z]+\ )? (?:{say.IS}|{say.HAS}) | [a-z]+s\b | [a-z]+{_SENTENCE_END} | [{UNSPACED}]"),
-    Pattern("a total", Force.IMPLIED, Method.TEXT, _TEXT,
-         after=r"(?:[a-z]+\ ){0,2} (?:in\ total|in\ all|altogether)"),
-    Pattern("counted in total", Force.IMPLIED, Method.TEXT, _TEXT,
-         cue=r"in\ total|altogether|total\ of",
-         before=rf"{_PLAIN}{{0,40}}"),
-    Pattern("subject that stands out", Force.IMPLIED, Method.TEXT, _TEXT,
-         before=rf"{say.CLAUSE} (?:but|and|while)?",
-         after=rf"(?:[a-z]+\ ){{1,3}} {say.STANDS_OUT} | [{UNSPACED}Ⓣ]{{0,8}}[最更]"),
-    Pattern("the only one, or the one that stands out", Force.IMPLIED, Method.TEXT, _TEXT,
-         before=rf"""{say.CLAUSE} (?:but\ )? only(?:\ in)?
-                   | {say.STANDS_OUT} {_PLAIN}{{0,60}}? {say.IS} (?:in)? (?=Ⓣ[.!])"""),
+    Rule("a sentence of its own", Force.IMPLIED, Method.BARE, _WHOLE,
+         "SENTENCE (?:HEDGE,?){0,2}", "(?:,?SURE)? STOP | ,?BECAUSE | ,BUT?NOT | BUT NOT | ,?SURE?THAN"),
+    Rule("put right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
+         "[WAIT NO SORRY] [,:-]", "STOP"),
+    Rule("called right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
+         after=rf"""(?!WOULD ANY* IF) (?!WOULD IS RIGHT IN) {_CALLED} (?:RIGHT(?!,?BUT)|FITS|IT STOP|THE WORD STOP)
+                  | [,:(-]? IT? HEDGE{{0,2}} (?:FITS | BEST | RIGHT PAUSE | IT IS STOP | (?<=SURE)VERB)
+                  | [WORD VERB]{{1,3}} BEST | VERB [THE IT] [WORD VERB]{{0,3}} BEST"""),
+    Rule("pointed to", Force.IMPLIED, Method.STATEMENT, _LETTER,
+         "(?:[POINTS FITS LEAVES] | IT HAS) IN? FILLER{0,3}", "(?![WORD MATHS IS]) | IS RIGHT"),
+    Rule("all that is left", Force.IMPLIED, Method.ELIMINATION, _WORDS,
+         "LEAVES IN? FILLER{0,3}"),
+    Rule("believed", Force.IMPLIED, Method.STATEMENT, _WHOLE,
+         "(?:[THINK SO BUT] | CLAUSE BUT? (?:HEDGE|IT?WOULD*IS)) FILLER{0,5}", _LEFT_AT_THAT),
+    Rule("letter as predicate", Force.IMPLIED, Method.STATEMENT, _LETTER,
+         r"[IS :] (?:HEDGE|[:\n]|IN){0,4}", f"{_LEFT_AT_THAT} | (?<=LABEL)"),
+    Rule("predicate of a conclusion", Force.IMPLIED, Method.TEXT, "ⓉⓋⓅ",
+         f"SO ANY{{0,56}}? {_PREDICATE}", "[WORD VERB]{0,2} (?:PAUSE|BECAUSE) | (?<=TEXT) (?![IS MATHS])"),
+    Rule("last word of a conclusion", Force.IMPLIED, Method.TEXT, _WORDS,
+         r"SENTENCE SO [^.?\n NOT TEXT VALUE]* | POINTS", r"WORD? \.? \Z"),
+    Rule("subject of a conclusion", Force.IMPLIED, Method.TEXT, _WORDS,
+         "SO [,:]? ONLY? THE?", "[WORD VERB]? [IS HAS VERB WOULD] | WORD+ STOP | IN"),
+    Rule("a total", Force.IMPLIED, Method.TEXT, _WORDS,
+         after="[WORD VERB]{0,2} TOTAL (?!IN)"),
+    Rule("counted in total", Force.IMPLIED, Method.TEXT, _WORDS,
+         "TOTAL PLAIN{0,8}"),
+    Rule("subject that stands out", Force.IMPLIED, Method.TEXT, "Ⓣ",
+         "CLAUSE [BUT AND ALTHOUGH]? THE?", "[WORD VERB IS HAS THE IN]{1,5} (?:MOST|BEST|ONLY) | MOST"),
+    Rule("the only one, or the one that stands out", Force.IMPLIED, Method.TEXT, "Ⓣ",
+         "CLAUSE BUT? ONLY IN? THE? | MOST PLAIN{0,14} IS IN? THE?"),
 
-    Pattern("text that ends its clause as predicate", Force.POINTED, Method.TEXT, "ⓉⓅ",
-         before=rf"{_PREDICATE} | [a-z)]:(?=Ⓣ\.?\Z)",
-         after=rf"的? {_CLAUSE_END} | in\ colou?r | (?:and|while)\ the\b"),
-    Pattern("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
-         before=rf"{say.SENTENCE} | ,(?=Ⓝ(?:says|说))",
-         after=r"(?<=Ⓝ) | [.:,(-]"),
-    Pattern("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,
-         after=rf"\)? {_SENTENCE_END}"),
-    Pattern("text as predicate", Force.PROSE, Method.TEXT, _TEXT,
-         before=_PREDICATE,
-         after=rf"(?![{UNSPACED}]{{1,4}}的[{UNSPACED}])"),
-    Pattern("text as subject", Force.PROSE, Method.TEXT, _TEXT,
-         before=rf"{say.CLAUSE} (?:in)?",
-         after=rf"{say.IS} | {say.HAS} | shows?\b | appears?\b"),
-    Pattern("text that opens a fragment", Force.PROSE, Method.TEXT, _TEXT,
-         before=rf"{say.SENTENCE} (?:i\ see\ ?|just\ ?|in)? {_THE}?",
-         after=rf"(?:[a-z]+)? {_SENTENCE_END} | [,;:(]"),
+    Rule("ends its clause as predicate", Force.POINTED, Method.TEXT, "ⓉⓅ",
+         rf"{_PREDICATE} | [WORD VERB)] :", "THE? PAUSE | IN WORD STOP | [AND ALTHOUGH] THE | BECAUSE"),
+    Rule("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
+         "SENTENCE", "(?<=LABEL) | [.:,(-]"),
+    Rule("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,
+         after=r"\)? STOP"),
+    Rule("predicate", Force.PROSE, Method.TEXT, "Ⓣ",
+         _PREDICATE),
+    Rule("subject", Force.PROSE, Method.TEXT, "Ⓣ",
+         "CLAUSE IN? THE?", "[IS HAS WOULD]"),
+    Rule("opens a fragment", Force.PROSE, Method.TEXT, "ⓉⓅ",
+         "SENTENCE [SURE IN]? THE?", "(?<=TEXT) [WORD VERB]? STOP | (?<=TEXT) [,;:(] | STOP"),
+    Rule("letter in passing", Force.PASSING, Method.STATEMENT, _LETTER,
+         after="(?<=LABEL) | (?![WORD MATHS NUMBER])"),
+    Rule("text in passing", Force.PASSING, Method.TEXT, "Ⓣ"),
 )
 # fmt: on
+
+_DENIED = """(?:[NOT NO THAN CANNOT] | WRONG [ANSWER OPTIONS CHOICE]? :)
+    [SURE THE IN CHOOSE GUESS HAS IS OR FITS THINK IT ANSWER OPTIONS CHOICE WOULD (]{0,4} \\Z"""
+_CALLED_WRONG = """(?:[:(-]|,[IT BUT],?)? [IS SURE WOULD]{0,4} THE?
+    (?: WRONG | NO PAUSE | WORD? [NOT CANNOT] (?!ONLY|[THE IN]{0,3}MENTION) )"""
+_UNCOMMITTED = r"""(?: (?:[NOT CANNOT] [SURE IS IN]* [THINK TELL POINTS] | WHETHER) [^.?\n,;: BUT SO ALTHOUGH -]*
+  | (?:IF|EXAMPLE) [^.?\n,;: BUT SO THEN GUESS -]*
+  | EXAMPLE [,:]? (?:ANSWER :)? ) \Z"""
+_CONCEDED = r"(?:SENTENCE BUT? ALTHOUGH [^.?\n,;]*) \Z"
+_SUPPOSED = r"[IF ONCE EXAMPLE] [^.?\n BUT GUESS WAIT]* \Z"
+
+
+def is_rejected(outline: str, at: int) -> bool:
+    """Whether the mention at a position is ruled out."""
+    return _is_denied(outline, at) or _follows(_CALLED_WRONG, outline, at)
+
+
+def _is_denied(outline: str, at: int) -> bool:
+    return _precedes(_DENIED, outline, at)
+
+
+def _precedes(pattern: str, outline: str, at: int) -> bool:
+    return grammar(pattern).search(outline, max(0, at - _LOOK_BACK), at) is not None
+
+
+def _follows(pattern: str, outline: str, at: int) -> bool:
+    return grammar(pattern).match(outline, at + 1) is not None
+
+
+def weigh(outline: str, at: int) -> tuple[Force, Rule] | None:
+    """The first rule that fits the mention at a position, and its force in that sentence.
+
+    None where the mention is only asked about, doubted or supposed.
+    """
+    if _precedes(_UNCOMMITTED, outline, at):
+        return None
+    if _follows(r"ANY{0,14} \?", outline, at) and not _precedes(r"[: GUESS THINK MAYBE] ANY* \Z", outline, at):
+        if len(outline) > 2 and not _follows(",IT [GUESS THINK]", outline, at):
+            return None
+    for rule in RULES:
+        if (
+            outline[at] in rule.namings
+            and _follows(rule.after, outline, at)
+            and (not rule.before or _precedes(rf"(?:{rule.before})\Z", outline, at))
+        ):
+            break
+    else:
+        rule = UNRULED
+    is_conceded = rule.force < Force.STATED and _precedes(_CONCEDED, outline, at) and _follows("ANY*,", outline, at)
+    if is_conceded or _precedes(_SUPPOSED, outline, at) or _follows(",?ONLY? IF (?!IT WOULD|IT? GUESS)", outline, at):
+        return min(rule.force, Force.PROSE), rule
+    return rule.force, rule
+
+
+UNRULED = Rule("no rule", Force.NONE, Method.TEXT, _ANY)

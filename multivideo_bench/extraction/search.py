@@ -1,216 +1,192 @@
 """The search for a response's final commitment, whatever the kind of answer."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Generic
 
-from multivideo_bench.extraction import phrases as say
-from multivideo_bench.extraction.markup import BOX, END, TAG, clean
-from multivideo_bench.extraction.patterns import any_of, compiled
-from multivideo_bench.extraction.regions import failure, split_thinking, stretches
-from multivideo_bench.extraction.result import Force, Found, Method, Span, T
+from multivideo_bench.extraction.claims import Digest, find_claims
+from multivideo_bench.extraction.lexicon import grammar, outline
+from multivideo_bench.extraction.markup import clean
+from multivideo_bench.extraction.patterns import compiled
+from multivideo_bench.extraction.regions import (
+    failure,
+    follow_ups,
+    passages,
+    sentence_start,
+    split_thinking,
+    trimmed,
+)
+from multivideo_bench.extraction.result import Claim, Force, Found, Mention, Method, Naming, Span, T
 
-MARK = "Ⓥ"
+_ANNOUNCED = (Method.SLOT, Method.TAG, Method.BOX, Method.STATEMENT)
+_SECOND_THOUGHTS = "[WAIT RETRACT RECHECK SORRY] | NO[,.-]"
+_CORRECTION = "[WAIT RETRACT SORRY] | NO[,.-]"
+_LONG = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Search(Generic[T]):
+    """What a kind of answer adds to the search.
+
+    `spot` finds the mentions in cleaned text. `join` makes one value of two, if the words between them make
+    them one commitment. `remainder` is the value that is left when some are ruled out.
+    """
+
+    spot: Callable[[str], Iterable[Mention[T]]]
+    join: Callable[[T, T, str], T | None] | None = None
+    remainder: Callable[[list[Mention[T]]], T | None] | None = None
+    reach: int = 4_000
+
+    def run(self, response: str | None, question: str | None, finish_reason: str | None) -> Found[T]:
+        """Read the reply, or the thinking where no reply follows it."""
+        response = response or ""
+        if failed := failure(response):
+            return Found(None, failed, None)
+        parts = split_thinking(response)
+        is_cut = (finish_reason or "").lower() in ("length", "max_tokens")
+        best: Claim[T] = Claim(0, Force.NONE, Method.NONE if parts.reply else Method.EMPTY)
+        for piece in parts.reply:
+            claim = self._reply(response, piece, question or "", is_cut)
+            best = claim if claim.force >= best.force else best
+        if parts.thinking and (best.value is None or best.force < Force.IMPLIED):
+            digest = self._digest(response, passages(response, parts.thinking, self.reach)[-1:])
+            best = self._last_word(response, digest, is_cut=False)
+            if best.method is not Method.REFUSAL and not _ends_on(digest.outline, best, parts.closed):
+                return Found(None, Method.UNFINISHED, None)
+        if best.value is None:
+            return Found(None, Method.UNFINISHED if is_cut and best.method is Method.NONE else best.method, None)
+        return Found(best.value, best.method, best.span)
+
+    def _reply(self, response: str, span: Span, question: str, is_cut: bool) -> Claim[T]:
+        """What stands before the first question that the model invents."""
+        for end in islice(follow_ups(response, span), 3):
+            claim = self._read(response, (span[0], end), is_cut=False)
+            asked = compiled(r"\w+").findall(response[end : end + 160].lower())[1:9]
+            is_restated = 4 * sum(word in question.lower() for word in asked) > 3 * len(asked)
+            if claim.force >= Force.IMPLIED or (not is_restated and (claim.force or end - span[0] > _LONG)):
+                return claim
+        return self._read(response, span, is_cut)
+
+    def _read(self, response: str, span: Span, is_cut: bool) -> Claim[T]:
+        """An answer announced in the last sentence overrules the rest, which is then not read."""
+        start, end = trimmed(response, span)
+        if end - start > self.reach:
+            last = sentence_start(response, end - 24, max(start, end - self.reach))
+            claim = self._last_word(response, self._digest(response, [(last, end)]), is_cut)
+            if claim.force is Force.STATED and claim.value is not None and claim.method in _ANNOUNCED:
+                return claim
+        digest = self._digest(response, passages(response, span, self.reach))
+        is_cut = is_cut or (end - start > _LONG and _breaks_off(response[start:end], digest.outline))
+        claim = self._last_word(response, digest, is_cut)
+        return replace(claim, method=Method.UNFINISHED) if is_cut and not claim.force else claim
+
+    def _digest(self, response: str, spans: list[Span]) -> Digest[T]:
+        symbols, mentions = "", {}
+        for start, end in spans:
+            text, done = clean(response[start:end]), 0
+            symbols += "\n" if symbols and not symbols.endswith("\n") else ""
+            for mention in self.spot(text):
+                symbols += outline(text[done : mention.start])
+                done = mention.end
+                place = (start + mention.start, start + mention.end)
+                is_bold = response.endswith("**", 0, place[0]) and compiled(r"[^*:\n]{0,20}\*\*(?!:)").match(
+                    response, place[1]
+                )
+                least = max(mention.least, Force.POINTED) if is_bold else mention.least
+                mentions[len(symbols)] = Mention(*place, mention.naming, mention.value, least)
+                symbols += mention.naming.value
+            symbols += outline(text[done:])
+        return Digest(symbols, mentions)
+
+    def _last_word(self, response: str, digest: Digest[T], is_cut: bool) -> Claim[T]:
+        """The claim that stands at the end of a digest."""
+        claims, rejected = find_claims(digest, is_cut=is_cut)
+        standing: Claim[T] = Claim(0, Force.NONE, Method.NONE)
+        for claim in claims:
+            since = digest.outline[max(standing.at + 1, claim.at - 60) : claim.at]
+            standing = self._joined(response, standing, claim, since) or _successor(standing, claim, since)
+        if standing.value is not None and _is_taken_back(digest, standing, rejected):
+            standing = Claim(standing.at, standing.force, Method.WITHDRAWN)
+        if standing.value is None and any(claim.method is Method.REFUSAL for claim in claims):
+            return replace(standing, method=Method.REFUSAL)
+        if standing.force < Force.PROSE and rejected and self.remainder and not is_cut:
+            left = self.remainder([digest.mentions[at] for at in rejected])
+            last = digest.mentions[rejected[-1]]
+            if left is not None:
+                return Claim(rejected[-1], Force.IMPLIED, Method.ELIMINATION, left, (last.start, last.end))
+        return standing
+
+    def _joined(self, response: str, old: Claim[T], new: Claim[T], since: str) -> Claim[T] | None:
+        if not (self.join and old.span and new.span) or old.value is None or new.value is None:
+            return None
+        between = clean(response[old.span[1] : new.span[0]][-400:]).lower()
+        is_aside = new.force < min(old.force, Force.POINTED) and compiled(r"(?<!\d)\.").search(between)
+        is_afresh = new.force is Force.STATED and new.method is not Method.BARE and "⟧" not in since
+        if is_afresh or grammar(f"{_SECOND_THOUGHTS}|SO(?!IS)|OR|⟧[^⟪]*\\n|⟦").search(since):
+            return None
+        value = self.join(old.value, new.value, between)
+        if value is None or (is_aside and not compiled(FURTHER).search(between)):
+            return None
+        return Claim(new.at, max(old.force, new.force), old.method, value, (old.span[0], new.span[1]))
+
+
 FURTHER = r"""\b(?:also|again|another|as\ well|additionally|second\ (?:time|occurrence)|re(?:appear|cur)
     |so\ is) | [再又也还]"""
-_REACH = 200
-_SENTENCE = r"(?:[^.!?\n⟦⟪⟧]|\.(?=[a-z0-9]))++[.!?]*+ | [⟦⟪]"
-_CUE = rf"""(?:{say.ANSWER}|{say.ANSWER_ABROAD}) (?:(?:to|for)\ [^:Ⓥ]{{1,60}}?)?
-    (?:{say.SURELY}{{0,2}}(?:{say.IS}|{say.IS_ABROAD})\ ?:?|[:=]) | answers\ ?(?::|are)"""
-_FILLER = rf"(?:{say.SURELY}|{say.THEREABOUTS}|{say.I_THINK}|{say.IS}|it\ |between\ |[\W])"
-_NAMED = any_of("""
-    total | count | number | order | sequence | ordering | windows? | interval | timestamps? | options
-    choices | result | 顺序 | 总数
-""")
-_TOTAL = any_of("in total | in all | altogether | a total of | total | overall | 共")
-_DENIED = rf"""(?:{say.RULES_OUT}|{say.WRONG}:\ ?)
-    (?:{say.SURELY}|{say.THEREABOUTS}|{say.CHOOSE}|{say.IS}|{say.DENIED_TOO}
-      |happen\ |occur\ |between\ |[(\[]){{0,5}}\Z"""
-_CALLED_WRONG = rf"""[\ :(,)-]* (?:which\ )? (?:{say.IS}|{say.SURELY}|both\ |all\ |can\ be\ |[都均也]){{0,3}}
-    (?:{say.WRONG}|[✗✘❌]|(?:do|does|did)\ ?n[o']t|(?:is|are|was)n't|no\W*\Z) | \ ?{say.IS}not\b"""
-_CALLED_RIGHT = rf"""[\ :(,)-]* (?:{say.IS}|{say.SURELY}|both\ |all\ |also\ |the\ |[都均也]){{0,4}}
-    (?:{say.RIGHT}|{say.FITS}|(?:hold|apply|applies|fit|match|yes)\b|[✓✔✅])"""
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate(Generic[T]):
-    """A place that names a value or, with no value, one that cannot be an answer.
-
-    `force` is what it has in plain prose: a PASSING one counts only in an answer slot or alone.
-    """
-
-    start: int
-    end: int
-    value: T | None
-    force: Force = Force.PROSE
-    fault: Method = Method.NONE
-    is_listing: bool = False
+def _breaks_off(text: str, symbols: str) -> bool:
+    """Whether a reply stops in the middle of a sentence, or loops."""
+    is_open = not grammar(r"(?:[.?⟧)]|MENTION [WORD VERB]{0,2}) \n* \Z").search(symbols, max(0, len(symbols) - 8))
+    return is_open or text.count(text[-60:]) > 2
 
 
-@dataclass(frozen=True, slots=True)
-class _Said(Generic[T]):
-    at: int
-    force: Force
-    found: Found[T]
+def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
+    """Which of two claims stands, given the outline between them. Loose picks of equal force cancel."""
+    if not standing.force:
+        return claim
+    is_pick = claim.value is not None
+    if is_pick and standing.value is None and standing.method is not Method.SEVERAL:
+        return claim if _revives(standing, claim, since) else standing
+    is_firm = is_pick and claim.force >= Force.IMPLIED
+    if claim.force > Force.PASSING and claim.method is not Method.NONE:
+        if grammar(_SECOND_THOUGHTS).search(since) if is_firm else grammar(_CORRECTION).search(since[-18:]):
+            return claim
+    if is_pick and claim.value != standing.value:
+        are_verdicts = claim.force is Force.IMPLIED and grammar("[RIGHT FITS]").search(since[:6]) and not grammar("[SO BUT]").search(since)
+        is_level = claim.force == standing.force and (claim.force < Force.IMPLIED or are_verdicts)
+        if is_level or grammar(r"[,(⟧]* OR HEDGE* [(⟪]?").fullmatch(since):
+            return Claim(claim.at, standing.force, Method.SEVERAL)
+    return claim if claim.force >= standing.force else standing
 
 
-Spot = Callable[[str], Iterable[Candidate[T]]]
-Join = Callable[[T, T, str], T | None]
+def _revives(standing: Claim[T], pick: Claim[T], since: str) -> bool:
+    """Whether a pick counts after a refusal or an empty slot."""
+    if standing.method is Method.NONE or pick.force >= min(standing.force + 1, Force.IMPLIED):
+        return True
+    return pick.force > Force.PASSING and grammar("[GUESS BUT ALTHOUGH]").search(since) is not None
 
 
-def search(
-    response: str | None, spot: Spot[T], finish_reason: str | None, join: Join[T] | None = None
-) -> Found[T]:
-    """What `response` commits to, of the candidates that `spot` finds in cleaned text.
-
-    `join` makes one value of two, if the words between them make them one commitment.
-    """
-    response = response or ""
-    if failed := failure(response):
-        return Found(None, failed, None)
-    parts = split_thinking(response)
-    is_cut = finish_reason in ("length", "max_tokens")
-    best: _Said[T] | None = None
-    for span in (stretch for piece in parts.reply for stretch in stretches(response, piece)):
-        outline, said = _read(response, span, spot, join)
-        if said and is_cut and not _survives_cut(outline, said):
-            continue
-        if said and (best is None or said.force >= best.force):
-            best = said
-    if parts.thinking and not (best and best.force >= Force.IMPLIED):
-        outline, said = _read(response, stretches(response, parts.thinking)[-1], spot, join)
-        least = Force.PROSE if parts.closed else Force.STATED
-        if said and said.force >= least and not compiled(r"[.!?\n][^\wⓋ]*[\wⓋ]|\?").search(outline, said.at):
-            return said.found
-        return Found(None, Method.UNFINISHED, None)
-    if best:
-        return best.found
-    return Found(None, Method.UNFINISHED if is_cut else Method.NONE if parts.reply else Method.EMPTY, None)
-
-
-def _survives_cut(outline: str, said: _Said[T]) -> bool:
-    """Whether a commitment was complete before the response ran out of tokens."""
-    if compiled(say.DOUBT).search(outline, said.at) and said.force < Force.STATED:
+def _is_taken_back(digest: Digest[T], pick: Claim[T], rejected: list[int]) -> bool:
+    """Whether a correction after a pick rejects it and offers no other."""
+    doubt = grammar(_SECOND_THOUGHTS).search(digest.outline, pick.at)
+    if doubt is None:
         return False
-    is_opening = not compiled(r"[.!?\n]").search(outline, 0, said.at)
-    is_closed = compiled(r"[.!\n]").search(outline, said.at) is not None
-    return said.force is Force.STATED or (is_opening and is_closed and said.force > Force.PROSE)
+    later = (digest.mentions[at] for at in rejected if at > doubt.start())
+    if any(mention.value == pick.value and mention.naming is not Naming.TEXT for mention in later):
+        return True
+    return grammar("RETRACT|IS NOT RIGHT").search(digest.outline, doubt.start(), pick.at + 14) is not None
 
 
-def _read(response: str, span: Span, spot: Spot[T], join: Join[T] | None) -> tuple[str, _Said[T] | None]:
-    """The outline of a stretch, which has a MARK for each candidate, and what stands at its end."""
-    text = clean(response[span[0] : span[1]])
-    if follow_up := compiled(r"(?i)\w\W*?[.\n]\s{0,9}(?:question|q|human|user|问题)\ ?\d?:").search(text):
-        text = (
-            text[: follow_up.start() + 1] if any(True for _ in spot(text[: follow_up.start() + 1])) else text
-        )
-    pieces, candidates, at = [], [], 0
-    for candidate in spot(text):
-        pieces.append(text[at : candidate.start].lower())
-        candidates.append(replace(candidate, start=span[0] + candidate.start, end=span[0] + candidate.end))
-        at = candidate.end
-    outline = re.sub(" +", " ", MARK.join([*pieces, text[at:].lower()]))
-    outline = (
-        re.sub(r"(?:(?<=:)|(?<=answer)|(?<=\bis)) ?\n\s*(?:\d\. )?", ":", outline).replace("::", ":").strip()
-    )
-    places = dict(zip((mark.start() for mark in re.finditer(MARK, outline)), candidates, strict=True))
-    standing = None
-    for said in _sayings(outline, places):
-        standing = _successor(standing, said, outline[standing.at + 1 : said.at], join) if standing else said
-    return outline, standing
-
-
-def _sayings(outline: str, places: dict[int, Candidate[T]]) -> Iterator[_Said[T]]:
-    for sentence in compiled(_SENTENCE).finditer(outline):
-        start, end = sentence.span()
-        if sentence[0] in (TAG, BOX):
-            if compiled(rf"[^Ⓥ⟦⟪⟧]*+{END}").match(outline, end):
-                yield _Said(start, Force.STATED, Found(None, Method.WITHDRAWN, None))
-            continue
-        refusal = compiled(say.REFUSAL).search(outline, start, end)
-        slot = compiled(rf"(?:{_CUE})\ ?(?:{say.NO_OPTION}|(?<=:)[^Ⓥ]{{1,25}}\Z|(?<=:\ )[^Ⓥ]{{1,25}}\Z)")
-        is_withdrawn = slot.search(outline, start, end)
-        if refusal or is_withdrawn:
-            method = Method.REFUSAL if refusal else Method.WITHDRAWN
-            yield _Said(start, Force.STATED if is_withdrawn else Force.POINTED, Found(None, method, None))
-        for mark in compiled(MARK).finditer(outline, start, end):
-            at = mark.start()
-            candidate = places[at]
-            force, method = _weigh(outline, start, at, end, candidate.force)
-            if candidate.is_listing and method is Method.BARE:
-                continue
-            if refusal and force < Force.STATED and at > refusal.start():
-                is_forced = compiled(rf"but\b|{say.FORCED}|但").search(outline, refusal.end(), at)
-                force = Force.IMPLIED if is_forced and force else Force.PASSING
-            if force and candidate.value is None:
-                yield _Said(at, force, Found(None, candidate.fault, None))
-            elif force:
-                yield _Said(at, force, Found(candidate.value, method, (candidate.start, candidate.end)))
-
-
-def _weigh(outline: str, start: int, at: int, end: int, own: Force) -> tuple[Force, Method]:
-    """How firmly the sentence from `start` to `end` commits to the candidate at `at`."""
-    before, after = outline[max(start, at - _REACH) : at], outline[at + 1 : min(end, at + _REACH)]
-    clause = compiled(r"\b(?:but|however|now)\b|;|但").split(before)[-1]
-    is_supposed = compiled(say.SUPPOSING).search(clause) and not compiled(say.FORCED).search(clause)
-    if (
-        is_supposed
-        or "?" in after
-        or compiled(_DENIED).search(before)
-        or compiled(_CALLED_WRONG).match(after)
-    ):
-        return Force.PASSING, Method.NONE
-    opened = max(outline.rfind(mark, max(0, at - _REACH), at) for mark in (TAG, BOX, END))
-    if opened >= 0 and outline[opened] != END and MARK not in outline[opened:at] and own:
-        return Force.STATED, Method.TAG if outline[opened] == TAG else Method.BOX
-    if compiled(rf"(?:{_CUE}){_FILLER}{{0,6}}\Z").search(before) or (
-        own and compiled(rf"(?:{_CUE})[^Ⓥ]*\Z").search(before)
-    ):
-        return Force.STATED, Method.SLOT
-    if not compiled(r"[\wⓋ]").search(before + after):
-        is_line = start == 0 or outline[start - 1] in "\n⟦⟪"
-        return Force.STATED if is_line else Force.IMPLIED, Method.BARE
-    if not own:
-        return own, Method.NONE
-    if compiled(
-        rf"(?:{say.CHOOSE}|(?:final|correct|best)\ (?:[a-z]+\ )?(?:{_NAMED}|{say.CHOICE})){_FILLER}{{0,6}}\Z"
-    ).search(before):
-        return Force.STATED, Method.STATEMENT
-    if (
-        compiled(rf"(?:{_NAMED}|{_TOTAL}|{say.LEAVES}|=){_FILLER}{{0,6}}\Z").search(before)
-        or compiled(rf"[a-z\ ]{{0,20}}?{_TOTAL}(?!of)").match(after)
-        or compiled(rf"(?:{say.THEREFORE}|{_TOTAL}|{say.FORCED})[^Ⓥ]*\Z").search(before)
-    ):
-        return Force.IMPLIED, Method.STATEMENT
-    is_first_of_many = compiled(r"Ⓥ(?:,\ ?Ⓥ|:[^\n]*\n\W*Ⓥ)").match(outline)
-    if at == 0 and not is_first_of_many and compiled(r"\ ?(?:[,:(-]|because|since)").match(after):
-        return Force.IMPLIED, Method.LEADING
-    return Force.POINTED if compiled(_CALLED_RIGHT).match(after) else own, Method.TEXT
-
-
-def _successor(standing: _Said[T], said: _Said[T], between: str, join: Join[T] | None) -> _Said[T]:
-    """Which of two things said stands. Loose ones of equal force that differ cancel."""
-    old, new = standing.found, said.found
-    if new.value is not None and compiled(f"{say.CORRECTION}|{say.RETRACTION}|{say.SECOND_LOOK}").search(
-        between[-_REACH:]
-    ):
-        return replace(said, force=max(said.force, standing.force))
-    is_aside = said.force < min(standing.force, Force.POINTED) and compiled(r"(?<!\d)\.").search(between)
-    is_joinable = (
-        said.force < Force.STATED
-        or new.method is Method.BARE
-        or compiled(r"\ ?⟧[\ ,]*(?:and\ )?⟪\ ?").fullmatch(between)
-    ) and (not is_aside or compiled(FURTHER).search(between))
-    if join and old.value is not None and new.value is not None and old.span and new.span and is_joinable:
-        joined = None if compiled(say.THEREFORE).search(between) else join(old.value, new.value, between)
-        if joined is not None:
-            found = Found(joined, old.method, (old.span[0], new.span[1]))
-            return _Said(said.at, max(said.force, standing.force), found)
-    if old.value is not None and new.value is not None and old.value != new.value:
-        is_either = compiled(r"[\ ,(]*(?:or|或者?)\ ?(?:maybe|perhaps|possibly)?\W*").fullmatch(between)
-        if is_either or said.force == standing.force < Force.IMPLIED:
-            return _Said(said.at, standing.force, Found(None, Method.SEVERAL, None))
-    if old.method is Method.SEVERAL and said.force == standing.force < Force.IMPLIED:
-        return standing
-    return said if said.force >= standing.force else standing
+def _ends_on(symbols: str, claim: Claim[T], is_closed: bool) -> bool:
+    """Whether thinking ends on `claim`. Where it is never closed, finished reasons may follow an answer."""
+    is_stated = claim.force is Force.STATED
+    since = claim.at if is_stated else max(0, claim.at - 4)
+    if claim.value is None or grammar("[BUT IF ALTHOUGH WAIT RECHECK MAYBE]").search(symbols, since):
+        return False
+    rest = symbols[claim.at + 1 :].rstrip("\n⟧")
+    if grammar(r"[.?\n]+[^.\n]").search(rest):
+        return not is_closed and is_stated and rest.endswith(".")
+    if is_closed:
+        return claim.force > Force.PASSING
+    return claim.force >= Force.IMPLIED and (not rest or rest.endswith("."))

@@ -1,186 +1,152 @@
 """Finds the options' own words in a response."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
-from multivideo_bench.extraction.letters import is_plain_word
-from multivideo_bench.extraction.patterns import any_of, compiled
-from multivideo_bench.extraction.polar import find_polar, is_bare_polar, polar_options
-from multivideo_bench.extraction.result import Mention, MentionType
-from multivideo_bench.extraction.rewordings import find_rewordings
-from multivideo_bench.extraction.wordings import (
-    ARTICLES,
-    LINKS,
-    Wording,
-    distinctive_parts,
-    own_wording,
-    variants,
-)
-from multivideo_bench.extraction.words import STOP, Word, is_number, split_words
+from multivideo_bench.extraction.markup import clean
+from multivideo_bench.extraction.patterns import compiled
+from multivideo_bench.extraction.result import Force, Mention, Naming
+from multivideo_bench.extraction.words import STOP, Word, split_words
 
-_IDLE = ARTICLES | {"me", "you", "him", "them", "slightly", "very", "per", "个"}
-_SEQUENCING = {"1th", "then", "finally", "lastly"}
-_MAX_IDLE = 5
-_NUMBERED_THING = any_of("""
-    videos? | clips? | frames? | steps? | images? | scenes? | parts? | question | 视频 | 步骤
-""")
-_NO_COUNT_BEFORE = rf"(?i)(?:{_NUMBERED_THING}\#?|[a-z]|\d[-:])\Z"
-_NO_COUNT = r"""(?im)
-    (?:^|(?<=^\ \ )|(?<=^\()) \d{1,2}[.)]\ +\S       # a numbered list
-  | \d[dk]\b | \d+-[a-z] | (?:(?<=the\ )|(?<=all\ )|(?<=these\ )) \w+\ (?:videos|clips)\b | \w+\ frames\b
-  | one\ (?:of|another|might|could|can|would|by|after|moment)\b | once\ (?:the|he|she|it|they|we|i|again)\b
-  | (?:(?<=the\ )|(?<=this\ )|(?<=that\ )|(?<=which\ )|(?<=other\ )|(?<=each\ )|(?<=no\ )) one\b
-"""
-# Directions and ordinals in their other senses: "he left the room", "right, so", "first, I look".
+Options = frozenset[int]
+
+_SKIPPED = {"1th", "by", "with", "of", "in", "on", "very", "slight", "quick", "also", "like", "video", "befor"}
+_OPTIONAL = {"direct", "due", "on", "in", "at", "of", "sid", "about", "around", "tim", "video", "在", STOP}
+_PEOPLE = {"man", "woman", "men", "women", "peopl", "boy", "girl", "child", *"男女人子孩他她"}
+_PRONOUNS = {"he", "she", "it", "they"}
+# Stems without which an option says something else: denials, numbers, labels and directions.
+_ESSENTIAL = r"no|not|never|non|neither|without|cannot|\w+n't|[不没未无非√π+<-]|[\d\#].*|[a-z]|left|right|front|rear"
+_OPERAND = r"[+×÷/^√_=<]\ *\Z|[\w)]\ ?-\ ?\Z|\\(?:sqrt|times|cdot|div|[dt]?frac)[\ \d]*\Z|[a-z\d]\Z"
+_OPERATOR = r"\ *(?:[+×÷/^√π=]|-\ ?\d|\\(?:sqrt|times|cdot|div|pi))|\ +\d|-[a-z]|(?!x\b)[a-z]"
+# Words in their other senses: "the one", "he left the room", "right, so", "first, I look".
 _OTHER_SENSE = r"""(?im)
-    left\ (?:the|an?|his|her|their|it|to|behind)\b | (?:(?<=\bhe\ )|(?<=she\ )|(?<=they\ )|(?<=has\ )) left
-  | right\ (?:now|away|after|before|answer|option|choice)\b
+    (?:(?<=the\ )|(?<=all\ ))\w+\ (?:videos|clips)\b | \w+\ frames\b
+  | one\ (?:of|another|might|could|can|cannot|would|by|after|moment|more)\b | once\ (?:the|he|she|it|they|we|i|again)\b
+  | (?:(?<=the\ )|(?<=this\ )|(?<=that\ )|(?<=which\ )|(?<=other\ )|(?<=each\ )|(?<=no\ )) one\b
+  | left\ (?:the|an?|his|her|their|it|to|behind)\b | (?:(?<=\bhe\ )|(?<=she\ )|(?<=they\ )|(?<=has\ )) left
+  | right\ (?:now|away|after|before|answer|option|choice|angle|triangle)\b
   | (?:(?<=that's\ )|(?<=you're\ )|(?<=you\ are\ )|(?<=\ball\ )) right | (?<=\ba\ ) second\b(?!\ [a-z]{4})
   | (?:^|(?<=[.!?]\ )) (?:right|first|second|third),\ (?!because|since|as\b|not\b|next|near|just|be[sh]i)
+  | (?-i:[Ii]\ (?!only|and)[a-z]|I') | [a-z]-[a-z]{2} | (?<=')s | (?<![色是为\W])[金黑白红东西前后左右](?!色)\w
 """
-_HYPHENATED = r"(?i)\A[a-z]-|-[a-z]\Z"
 _ZERO = r"(?i) (?:(?<=there\ are\ )|(?<=there\ were\ )) no(?:ne)?\b | \bnone(?=\ *+(?:[.!⟧]|\Z))"
 
 
-class _Rank(IntEnum):
-    """Where options share a wording, it goes to those with the highest claim on it."""
-
-    NONE = 0
-    PART = 1
-    VARIANT = 2
-    OWN = 3
-
-
-@dataclass(slots=True)
-class _Node:
-    """A step in the tree of the options' wordings."""
-
-    following: dict[str, "_Node"] = field(default_factory=dict)
-    options: set[int] = field(default_factory=set)
-    rank: _Rank = _Rank.NONE
-
-
-def find_texts(text: str, choices: Sequence[str]) -> list[Mention]:
-    """Every place where cleaned `text` words an option; of those that start together, the longest."""
-    root = _tree(tuple(choices))
-    words = split_words(text) if root.following else []
-    found = list(_walk(text, words, root, choices))
-    exact = {each.end: each.start for each in found if each.kind is MentionType.TEXT}
-    for each in find_rewordings(words, tuple(choices)):
-        if each.start < exact.get(each.end, each.end):
-            found.append(each)
-    if (zero := root.following.get("0")) and zero.options:
-        options = frozenset(zero.options)
-        found += [
-            Mention(*match.span(), MentionType.TEXT, options) for match in compiled(_ZERO).finditer(text)
-        ]
-    return [*found, *find_polar(text, choices)]
+class _Wording(NamedTuple):
+    stems: tuple[str, ...]
+    needed: frozenset[str]  # the stems that set the option apart from the rest
+    is_ordered: bool  # whether the same stems in another order say something else
 
 
 @lru_cache(maxsize=256)
-def _tree(choices: tuple[str, ...]) -> _Node:
-    polar = polar_options(choices)
-    wordings = [
-        () if at in polar and is_bare_polar(choice) else own_wording(choice)
-        for at, choice in enumerate(choices)
-    ]
-    root = _Node()
-    for option, (wording, part) in enumerate(zip(wordings, distinctive_parts(wordings), strict=True)):
-        _add(root, wording, option, _Rank.OWN)
-        _add(root, part, option, _Rank.PART)
-        for variant in variants(wording):
-            _add(root, variant, option, _Rank.VARIANT)
-    return root
+def _index(choices: tuple[str, ...]) -> tuple[list[_Wording], dict[str, list[int]]]:
+    """Each option's wording, and the options that hold each stem."""
+    all_stems = [tuple(word[0] for word in split_words(clean(choice).strip(" .\n"))) for choice in choices]
+    all_stems = [tuple(map(_core, stems)) if sum(map(_is_figure, stems)) > 1 else stems for stems in all_stems]
+    holders: dict[str, list[int]] = {}
+    for at, stems in enumerate(all_stems):
+        for stem in set(stems) - {STOP}:
+            holders.setdefault(stem, []).append(at)
+    bags = Counter(map(frozenset, all_stems))
+    wordings = []
+    for choice, stems in zip(choices, all_stems, strict=True):
+        own = {stem for stem in stems if len(holders.get(stem, ())) <= max(1, len(choices) // 2)}
+        if stems and _is_figure(stems[0].lstrip("-") or "0"):
+            own = {stem for stem in stems if compiled(r"[\d\#√π+-].*").fullmatch(stem)}
+        is_sequence = compiled(r"\w\ (?:to|then|before|after|than)\ |\d.*\d|先").search(choice) is not None
+        is_ordered = bags[frozenset(stems)] > 1 or (is_sequence and not compiled(r"\d\ and\ ").search(choice))
+        wordings.append(_Wording(stems, frozenset(own - _OPTIONAL), is_ordered))
+    return wordings, holders
 
 
-def _add(node: _Node, wording: Wording, option: int, rank: _Rank) -> None:
-    if not wording:
-        return
-    for form in wording:
-        node = node.following.setdefault(form, _Node())
-    if rank > node.rank:
-        node.options, node.rank = set(), rank
-    if rank == node.rank:
-        node.options.add(option)
+def _is_figure(stem: str) -> bool:
+    return stem[0] in "0123456789#"
 
 
-def _walk(text: str, words: Sequence[Word], root: _Node, choices: Sequence[str]) -> Iterator[Mention]:
+def _core(stem: str) -> str:
+    """The number in the stem of "Video 2"."""
+    return stem[:-1] if stem[0].isdigit() and stem[-1] == "v" else stem
+
+
+def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]]:
+    """Every place where cleaned `text` words an option; of those that start together, the longest."""
+    wordings, holders = _index(choices)
+    words = split_words(text) if holders else []
     resume = 0
-    for first, word in enumerate(words):
-        if first < resume or word.form not in root.following:
+    for first, (stem, start, _) in enumerate(words):
+        if first < resume:
             continue
-        last, node = _longest(words, first, root)
-        if not node.options or (first == last and _is_look_alike(text, word)):
-            continue
-        if node.rank is _Rank.PART and compiled(_HYPHENATED).search(
-            text, max(0, word.start - 2), words[last].end + 2
-        ):
-            continue
-        options, start, end = node.options, word.start, words[last].end
-        if len(options) > 1:
-            options = {
-                at for at in options if _squeezed(choices[at]) == _squeezed(text[start:end])
-            } or options
-        if first and _is_its_article(text, words[first - 1], start, choices[min(options)]):
-            start = words[first - 1].start
-        if first < last:  # "(c)(a)(b)" starts before its first word
-            start, end = start - _is_bracketed(text, word), end + _is_bracketed(text, words[last])
-        is_part = node.rank is _Rank.PART and not _is_bare_value(text, end, choices[min(options)])
-        yield Mention(start, end, MentionType.PART if is_part else MentionType.TEXT, frozenset(options))
-        resume = last + 1
-
-
-def _longest(words: Sequence[Word], first: int, root: _Node) -> tuple[int, _Node]:
-    """The last word of the longest option that starts at word `first`, and that option's node."""
-    best, node, previous, skipped = (first, root), root, "", 0
-    for at in range(first, len(words)):
-        form = words[at].form
-        if form in node.following:
-            node, skipped = node.following[form], 0
-            previous = previous if form in LINKS else form
-            if node.options:
-                best = at, node
-        elif skipped < _MAX_IDLE and _is_idle(words[at : at + 2], previous):
-            skipped += 1
+        if stem[0].isdigit() and stem not in holders:
+            alias = _core(stem) if stem[-1] == "v" else stem.removesuffix("th") + "v"
+            holding = holders.get(alias) or holders.get(stem[:-1] + "th" if stem[-1] == "v" else "", [])
         else:
+            holding = holders.get(stem, [])
+        fits = [(fit, at) for at in holding if (fit := _fit(text, words, first, wordings[at]))]
+        if not fits:
+            continue
+        best = max(fit for fit, _ in fits)
+        last, _, is_whole = best
+        end = words[last][2]
+        options = [at for fit, at in fits if fit == best]
+        if _is_look_alike(text, words, first, last) or (len(options) > 1 and not is_whole):
+            continue
+        literal = [at for at in options if _squeezed(choices[at]) == _squeezed(text[start:end])]
+        if text[start - 1 : start] == "(" and ")" in text[start:end]:
+            start, end = start - 1, end + text.startswith(")", end)
+        article = compiled(r"(?i:\bthe|\ban)\ \Z|\ba\ \Z|\bA\ \Z").search(text, max(0, start - 4), start)
+        if article and (article[0] != "A " or text[start].islower() or choices[options[0]][:2] in ("A ", "a ")):
+            start = article.start()
+        least = Force.PROSE if is_whole and last - first > 2 else Force.NONE
+        yield Mention(start, end, Naming.TEXT if is_whole else Naming.PART, frozenset(literal or options), least)
+        resume = last + 1
+    for at in holders.get("0", ()):
+        for zero in compiled(_ZERO).finditer(text) if wordings[at].stems == ("0",) else ():
+            yield Mention(*zero.span(), Naming.TEXT, frozenset([at]))
+
+
+def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[int, int, bool] | None:
+    """How far the words from `first` keep to an option: the last one, how well, and whether that is all of it."""
+    left, said, last = list(option.stems), [], first
+    for at in range(first, min(len(words), first + 2 * len(left) + 3)):
+        stem = words[at][0] if words[at][0] in left or len(option.stems) == 1 else _core(words[at][0])
+        if stem in left and (stem != STOP or stem == left[0]):
+            left.remove(stem)
+            said.append(stem)
+            last = last if stem == STOP else at
+        elif at == first:
+            # "2" and "the second" are parts of "Video 2", and "Video 2" is all of "The second".
+            is_video = words[at][0][-1] == "v"
+            return (first, 0, is_video) if len(left) == 1 and left[0][-1] in ("h" if is_video else "v") else None
+        elif stem not in _SKIPPED or at - last > 2 or not left:
             break
-    return best
+    remaining = iter(option.stems)
+    if not all(stem in remaining for stem in said):
+        is_listed = compiled(r",|\ [Aa]\ ").search(text, words[first][1], words[last][2])
+        if option.is_ordered or is_listed or set(left) - _OPTIONAL:
+            return None
+    missing = set(left)
+    before = words[first - 1][0] if first else STOP
+    is_lowered = before in _PRONOUNS or before in "他她"
+    if not missing or (is_lowered and missing <= _PEOPLE | _PRONOUNS) or missing <= _PRONOUNS:
+        return last, 2 if not missing else 1, True
+    if option.needed and not missing & option.needed and not (option.is_ordered and any(map(_is_figure, missing))):
+        return last, 1, len(said) > 1 and missing <= _OPTIONAL
+    is_phrase = (last + 1 == len(words) or words[last + 1][0] == STOP) and (before == STOP or is_lowered)
+    if is_phrase and 2 * len(said) >= len(option.stems) and not any(map(compiled(_ESSENTIAL).fullmatch, missing)):
+        return last, 0, True
+    return None
 
 
-def _is_idle(ahead: Sequence[Word], previous: str) -> bool:
-    """Whether a word may come between an option's words: an article, a blank line, an ordering's link."""
-    form = ahead[0].form
-    if form in _SEQUENCING or (form == "and" and ahead[-1].form in _SEQUENCING):
+def _is_look_alike(text: str, words: list[Word], first: int, last: int) -> bool:
+    """Whether words only look like an option: a term of a longer expression, or a word in another sense."""
+    start, end = words[first][1], words[last][2]
+    if text[start] in "0123456789-\\√" and compiled(_OPERAND.replace("=", "")).search(text, max(0, start - 12), start):
         return True
-    return form in _IDLE or form == previous == STOP or (form in LINKS and is_number(previous))
-
-
-def _is_look_alike(text: str, word: Word) -> bool:
-    """Whether a word only looks like an option: the numbers in "frame 3" and "the one", the pronoun I."""
-    if is_number(word.form):
-        before = compiled(_NO_COUNT_BEFORE).search(text, max(0, word.start - 12), word.start)
-        return bool(before or compiled(_NO_COUNT).match(text, word.start))
-    if word.end - word.start == 1:
-        return is_plain_word(text, word.start)
-    return compiled(_OTHER_SENSE).match(text, word.start) is not None
-
-
-def _is_bracketed(text: str, word: Word) -> bool:
-    return text.endswith("(", 0, word.start) and text.startswith(")", word.end)
-
-
-def _is_bare_value(text: str, end: int, choice: str) -> bool:
-    """Whether a sentence ends on an option's value without its unit: "it shows 70" for "70 km/h"."""
-    return choice[:1].isdigit() and compiled(r"(?<=\d)\ *+(?:[.!\n]|\Z)").match(text, end) is not None
-
-
-def _is_its_article(text: str, word: Word, start: int, choice: str) -> bool:
-    """In "A Blue" the A is a letter, unless the option has the article too."""
-    if word.form not in ARTICLES or text[word.end : start] != " ":
-        return False
-    return text[word.start : word.end] != "A" or text[start].islower() or choice.lower().startswith("a ")
+    if text[end - 1].isdigit() and words[last][0][-1] != "v" and compiled(_OPERATOR).match(text, end):
+        return True
+    return first == last and compiled(_OTHER_SENSE).match(text, start) is not None
 
 
 def _squeezed(text: str) -> str:

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from multivideo_bench.extraction.numerals import DIGITS, IN_WORDS, numeral_value
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Force, Found, Method, Window
-from multivideo_bench.extraction.search import FURTHER, Candidate
+from multivideo_bench.extraction.result import Mention, Naming, valued, Force, Found, Method, Window
+from multivideo_bench.extraction.search import FURTHER
 
 Windows = tuple[Window, ...]
 
@@ -58,26 +58,26 @@ def _rows(text: str) -> Windows:
     )
 
 
-def spot_windows(text: str, question: str) -> Iterator[Candidate[Windows]]:
+def spot_windows(text: str, question: str) -> Iterator[Mention[Windows]]:
     """Each JSON list of windows and each pair of times. One that `question` has too is an echo."""
-    echoes = {candidate.value for candidate in _pairs(question[:4000], 0, 4000)}
-    found: list[Candidate[Windows]] = []
+    echoes = {mention.value for mention in _pairs(question[:4000], 0, 4000)}
+    found: list[Mention[Windows]] = []
     at = 0
     for rows in compiled(_ROWS).finditer(text):
-        found += [*_pairs(text, at, rows.start()), Candidate(*rows.span(), _rows(rows[0]))]
+        found += [*_pairs(text, at, rows.start()), valued(*rows.span(), _rows(rows[0]), Force.PROSE)]
         at = rows.end()
-    for candidate in [*found, *_pairs(text, at, len(text))]:
-        if candidate.value in echoes:
-            yield replace(candidate, force=Force.PASSING)
-        elif candidate.force and compiled(_HAPPENS).search(
-            text, max(0, candidate.start - 90), candidate.start
+    for mention in [*found, *_pairs(text, at, len(text))]:
+        if mention.value in echoes:
+            yield valued(mention.start, mention.end, mention.value, Force.NONE)
+        elif mention.least and compiled(_HAPPENS).search(
+            text, max(0, mention.start - 90), mention.start
         ):
-            yield replace(candidate, force=Force.POINTED)
+            yield replace(mention, least=Force.POINTED)
         else:
-            yield candidate
+            yield mention
 
 
-def _pairs(text: str, start: int, end: int) -> Iterator[Candidate[Windows]]:
+def _pairs(text: str, start: int, end: int) -> Iterator[Mention[Windows]]:
     first = None
     for time in compiled(_TIME).finditer(text, start, end):
         if not time.lastgroup and compiled(_LABEL).search(text, max(0, time.start() - 10), time.start()):
@@ -88,7 +88,7 @@ def _pairs(text: str, start: int, end: int) -> Iterator[Candidate[Windows]]:
             yield pair
 
 
-def _pair(text: str, first: re.Match[str], second: re.Match[str]) -> Candidate[Windows] | None:
+def _pair(text: str, first: re.Match[str], second: re.Match[str]) -> Mention[Windows] | None:
     """The window from one time to the next, if the words around them make them its bounds."""
     before, between = text[max(0, first.start() - 60) : first.start()], text[first.end() : second.start()]
     low, high = _seconds(first), _seconds(second)
@@ -108,16 +108,16 @@ def _pair(text: str, first: re.Match[str], second: re.Match[str]) -> Candidate[W
         if is_series:
             return None
     elif between.isspace() and "\n" not in between and not text[second.end() :].strip(" \n.⟧"):
-        force = Force.PASSING
+        force = Force.NONE
     elif (opening and compiled(_ENDS).fullmatch(between)) or compiled(r"\ *开始\D{0,12}").fullmatch(between):
         force = Force.POINTED
     else:
         return None
     if not (first.lastgroup or second.lastgroup) and compiled(_COUNTED).match(text, second.end()):
-        force = Force.PASSING
+        force = Force.NONE
     rated = compiled(_CONFIDENCE).match(text, second.end())
     window = Window(low, high, float(rated[1]) if rated else None)
-    return Candidate(first.start(), (rated or second).end(), (window,) if low <= high else None, force)
+    return valued(first.start(), (rated or second).end(), (window,) if low <= high else None, force)
 
 
 def _seconds(time: re.Match[str]) -> Decimal:
