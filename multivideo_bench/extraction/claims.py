@@ -1,140 +1,120 @@
 """Finds what an outline claims: its picks, its empty answer slots and its refusals."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Generic
+from dataclasses import replace
 
 from multivideo_bench.extraction.lexicon import grammar
-from multivideo_bench.extraction.result import Claim, Force, Mention, Method, Naming, T
-from multivideo_bench.extraction.rules import is_rejected, weigh
+from multivideo_bench.extraction.listings import find_items
+from multivideo_bench.extraction.result import ANNOUNCING, Bearing, Claim, Digest, Force, Method, Naming, T
+from multivideo_bench.extraction.rules import follows, is_denied, is_rejected, precedes, weigh
 
-_SHORT = 56
-_HEAD = r"""(?:\A|(?<=[\n.;:⟦?])) (?:NUMBER[.)])? [FITS WRONG]? (?:\(WORD?\))? IN?
-    (?P<head> LABEL | LETTER(?=[.:(?-]) | (?<![^\n])TEXT(?=[:(?\n-]|\Z) | TEXT(?=[:?]) ) | (?P<next>(?<=LABEL)LABEL)"""
+# A reply of at most this many words and marks is an answer throughout; a longer one is mostly working.
+_SHORT = 48
+_CLOSING_SENTENCES = 3
+
 _SLOT = r"""(?P<enclosure>[⟦⟪]) (?P<enclosed>[^⟦⟪⟧]*) ⟧
-  | (?: (?P<label> CLAUSE [THE SO RIGHT BEST SURE ,]{0,4} ANSWER (?:IS?:|[)\n]) ) | ANSWER HEDGE{0,3} IS :? )
+  | (?: (?P<label> CLAUSE [THE SO RIGHT BEST SURE ,]{0,4} ANSWER (?:IS?:|[)\n]) )
+      | (?<!WHY THE) ANSWER HEDGE{0,3} IS :? )
     (?= [:\n]*+ (?P<content>[^\n⟦⟪⟧.]*+) (?![⟦⟪]) )"""
-_REFUSAL = r"""(?P<firm> CANNOT [IS SURE IN IT]{0,3} [TELL ANSWER CHOOSE GUESS THINK] (?!IN SURE) | DECLINES
-      | NOT [IS TELL SURE HAS NONE]{0,2} IN THE TELL? OPTIONS | [ANSWER CHOICE] IS NOT [TELL IN] )
+_REFUSAL = r"""(?P<firm> (?<!ALTHOUGH IT) CANNOT [IS SURE IN IT]{0,3} [TELL ANSWER CHOOSE GUESS THINK] (?!IN SURE)
+      | DECLINES | NOT [IS TELL SURE HAS NONE]{0,2} IN THE TELL? OPTIONS | [ANSWER CHOICE] IS NOT [TELL IN] )
     | CANNOT [IS SURE IN IT]{0,3} [VIEW HAS] | SORRY (?!,?IT? CHOOSE|,MENTION STOP)"""
-_OTHER_VALUE = r"SO ANY* IS [SURE THE]{0,2} -? [NUMBER MATHS] [^.?\n⟦⟪ⓁⓃⓉⓅⓋ IS]* STOP"
-
-
-@dataclass(frozen=True, slots=True)
-class Digest(Generic[T]):
-    """The outline of what is read of a response, with the mention at each of its marks."""
-
-    outline: str
-    mentions: dict[int, Mention[T]]
+_OTHER_VALUE = r"SO ANY{0,60} IS [SURE THE]{0,2} -? [NUMBER MATHS] [^.?\n⟦⟪ⓁⓃⓉⓅⓋ IS]* STOP"
+_LIST_HEADING = r"OPTIONS [^.?\n,]{0,4} :? \n*"
 
 
 def find_claims(digest: Digest[T], *, is_cut: bool) -> tuple[list[Claim[T]], list[int]]:
     """The claims in the order of the text, and the positions of the mentions that are ruled out."""
     outline = digest.outline
-    items = _items(digest)
+    items = find_items(digest)
     rejected = [at for at in digest.mentions if items.get(at) is False or is_rejected(outline, at)]
-    picks = list(_picks(digest, items, set(rejected)))
-    picks = _without_description(digest, picks, is_cut=is_cut)
+    picks = [pick for at in digest.mentions if (pick := _pick(digest, at, items, at in rejected))]
+    picks = list(_well_placed(digest, picks, is_cut=is_cut))
     others: list[Claim[T]] = [*_empty_slots(outline, picks)]
     for refusal in grammar(_REFUSAL).finditer(outline):
         others.append(Claim(refusal.start(), Force.IMPLIED if refusal["firm"] else Force.PROSE, Method.REFUSAL))
     return sorted([*others, *picks], key=lambda claim: claim.at), rejected
 
 
-def _items(digest: Digest[T]) -> dict[int, bool | None]:
-    """The mentions that head one item after another, each with the verdict that its item passes on it."""
+def _pick(digest: Digest[T], at: int, items: dict[int, bool | None], is_out: bool) -> Claim[T] | None:
+    """The claim that the mention at a position makes, if it makes one."""
+    outline, mention = digest.outline, digest.mentions[at]
+    is_several = isinstance(mention.value, frozenset) and len(mention.value) > 2
+    if (at in items or is_several) and precedes(_LIST_HEADING, outline, at):
+        return None
+    force, method = weigh(outline, at, mention.least)
+    if at in items:
+        force, method = _as_item(digest, at, items, force, method)
+    elif is_out and not _survives_denial(outline, at, force):
+        return None
+    if mention.value is None:
+        method = Method.NONE if method is Method.TEXT else Method.WITHDRAWN
+    elif enclosure := grammar(r"[⟦⟪][^⟦⟪⟧]*\Z").search(outline, max(0, at - 200), at):
+        method = Method.TAG if enclosure[0][0] == "⟦" else Method.BOX
+        force = Force.STATED if force > Force.PROSE and follows(r"\.?⟧", outline, at) else force
+    return Claim(at, force, method, mention.value, (mention.start, mention.end)) if force else None
+
+
+def _survives_denial(outline: str, at: int, force: Force) -> bool:
+    """In "Answer: B, not enough light" the denial belongs to the reasons."""
+    is_apart = follows("[,:(-] (?!IS? WRONG)", outline, at)
+    return force is Force.STATED and is_apart and not is_denied(outline, at)
+
+
+def _as_item(
+    digest: Digest[T], at: int, items: dict[int, bool | None], force: Force, method: Method
+) -> tuple[Force, Method]:
+    """An item of a list is a pick only if it is announced, favoured, or opens the reply unopposed."""
     outline = digest.outline
-    heads = [head.start(head.lastgroup or 0) for head in grammar(_HEAD).finditer(outline)]
-    items: dict[int, bool | None] = {}
-    for first, second in pairwise(heads):
-        one, other = digest.mentions[first], digest.mentions[second]
-        is_alike = (one.naming is Naming.TEXT) == (other.naming is Naming.TEXT)
-        is_next = isinstance(one.value, frozenset) and {at + 1 for at in one.value} == other.value
-        is_parted = grammar(r"(?:[ANSWER WAIT] PLAIN{0,6} \n* \Z|[⟦⟪⟧])").search(outline, first, second)
-        if is_alike and is_next and not is_parted:
-            items[first] = _verdict(outline, first, second)
-            lines = max(1, outline.count("\n", first, second))
-            end = grammar(rf"(?:\n?[^\n]*){{{min(lines, 4)}}}").match(outline, second)
-            items[second] = _verdict(outline, second, end.end() if end else second)
-    return items
+    heads_list = precedes(r"\n", outline, at) and follows(r"\n* [LABEL LETTER]", outline, at)
+    if force is Force.STATED and method in ANNOUNCING and not heads_list:
+        return force, method
+    stressed = [each for each in items if digest.mentions[each].least >= Force.POINTED]
+    if items[at] or (stressed == [at] and items[at] is None):
+        return Force.IMPLIED, Method.STATEMENT
+    if at == 0 and items[at] is None:
+        if follows(r"\n\n", outline, at) and at + 3 not in items:
+            return force, method
+        if all(verdict is False for each, verdict in items.items() if each):
+            return Force.IMPLIED, method
+    return Force.NONE, method
 
 
-def _verdict(outline: str, head: int, end: int) -> bool | None:
-    if grammar(r"FITS \Z | \(WORD\) \Z").search(outline, max(0, head - 3), head):
-        return True
-    if grammar(r"(?<!NOT)(?<!NOT SURE)[RIGHT FITS] [.)\n]* \Z").search(outline, head, end):
-        return True
-    if grammar("[NOT NO WRONG CANNOT]").search(outline, head, end):
-        return False
-    return True if grammar("[RIGHT FITS BEST]").search(outline, head, end) else None
+def _well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> Iterator[Claim[T]]:
+    """A stated pick counts anywhere. A looser one counts only where a reply gives its answer.
 
-
-def _picks(digest: Digest[T], items: dict[int, bool | None], rejected: set[int]) -> Iterator[Claim[T]]:
-    outline = digest.outline
-    for at, mention in digest.mentions.items():
-        weight = weigh(outline, at)
-        if weight is None:
-            continue
-        force, rule = weight
-        method = rule.method
-        is_announced = force is Force.STATED and method in (Method.SLOT, Method.STATEMENT)
-        if grammar(r"OPTIONS [^.?\n,]{0,4} :? \n* \Z").search(outline, max(0, at - 8), at) and (
-            at in items or (isinstance(mention.value, frozenset) and len(mention.value) > 2)
-        ):
-            continue
-        if at in items:
-            heads_list = grammar(r"\n*[LABEL LETTER]").match(outline, at + 1) and outline[at - 1] == "\n"
-            if items[at]:
-                force, method = max(force if is_announced else Force.NONE, Force.IMPLIED), Method.STATEMENT
-            elif at == 0 and items[at] is None and outline.startswith("\n\n", 1) and at + 3 not in items:
-                pass
-            elif at == 0 and items[at] is None and all(each is False for each in list(items.values())[1:]):
-                force = Force.IMPLIED
-            elif not is_announced or heads_list:
-                continue
-        elif at in rejected and not (
-            force is Force.STATED and grammar("[,:(-](?!IS?WRONG)").match(outline, at + 1)
-            and not grammar(r"[NOT NO CANNOT THAN WRONG] ANY{0,3} \Z").search(outline, max(0, at - 4), at)
-        ):
-            continue
-        if mention.naming is Naming.VALUE and force < Force.IMPLIED:
-            force = Force.NONE
-        force = max(force, mention.least if force == rule.force or mention.naming is Naming.VALUE else Force.NONE)
-        if mention.value is None:
-            method = Method.WITHDRAWN if method is not Method.TEXT else Method.NONE
-        elif enclosure := grammar(r"[⟦⟪][^⟦⟪⟧]*\Z").search(outline, max(0, at - 200), at):
-            method = Method.TAG if enclosure[0][0] == "⟦" else Method.BOX
-            force = Force.STATED if force >= Force.PROSE and outline.startswith(("⟧", ".⟧"), at + 1) else force
-        if force:
-            yield Claim(at, force, method, mention.value, (mention.start, mention.end))
-
-
-def _without_description(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> list[Claim[T]]:
-    """Loose wording counts where a reply opens or closes, not in the course of an account or of working."""
+    That is anywhere in a short reply. In a long one it is the opening, the close, or a sentence that takes up
+    the question. Working that is cut off has no close.
+    """
     outline = digest.outline
     stops = [stop.end() for stop in grammar(r"[.?\n]+").finditer(outline.rstrip(".\n⟧"))]
-    first_end, last_start = (stops[0], stops[-1]) if stops else (len(outline), 0)
-    is_short = len(outline) <= _SHORT
-    is_set_apart = outline.endswith("\n\n", 0, last_start)
-    kept = []
+    is_short = len(outline) <= _SHORT and not is_cut
+    has_own = any(digest.mentions[pick.at].bearing is not Bearing.ECHO for pick in picks)
     for pick in picks:
-        naming = digest.mentions[pick.at].naming
-        is_opening, is_closing = pick.at < first_end, pick.at >= last_start
-        if pick.force is Force.STATED or (naming is Naming.LABEL and pick.force >= Force.IMPLIED):
-            kept.append(pick)
-        elif is_cut and (not is_opening or is_closing):
-            continue
-        elif naming is Naming.VALUE or pick.force is Force.IMPLIED:
-            kept.append(pick)
-        elif is_closing and is_set_apart and pick.force >= Force.PROSE:
-            kept.append(replace(pick, force=Force(pick.force + 1)))
-        elif is_opening or is_closing:
-            if is_short or pick.force > Force.PASSING or is_opening or is_set_apart:
-                kept.append(pick)
-        elif is_short and pick.force > Force.PASSING:
-            kept.append(pick)
-    return kept
+        mention, force = digest.mentions[pick.at], pick.force
+        is_apt = mention.bearing is Bearing.APT
+        to_come = sum(stop > pick.at for stop in stops)
+        is_opening = bool(stops) and to_come == len(stops)
+        if force is Force.STATED:
+            counts = True
+        elif mention.bearing is Bearing.ECHO and (has_own or not is_short):
+            counts = False
+        elif is_cut:
+            counts = is_opening and force >= Force.PROSE and (is_apt or mention.naming is Naming.LABEL)
+        elif mention.naming is Naming.VALUE:
+            counts = True
+        elif is_short:
+            counts = force > Force.PASSING or is_apt or (mention.naming is Naming.LABEL and not stops)
+        elif to_come < _CLOSING_SENTENCES and is_apt and force >= Force.PROSE:
+            counts, force = True, Force(min(force + 1 + (not to_come), Force.IMPLIED))
+        elif force is Force.IMPLIED:
+            counts = to_come < _CLOSING_SENTENCES or is_opening or is_apt or mention.naming is Naming.LABEL
+        elif not to_come:
+            counts, force = force >= Force.PROSE or is_apt, Force(force + (force is Force.POINTED))
+        else:
+            counts = is_opening and force >= Force.PROSE and mention.bearing is not Bearing.ASIDE
+        if counts:
+            yield replace(pick, force=force)
 
 
 def _empty_slots(outline: str, picks: list[Claim[T]]) -> Iterator[Claim[T]]:
@@ -146,12 +126,11 @@ def _empty_slots(outline: str, picks: list[Claim[T]]) -> Iterator[Claim[T]]:
         content = slot[name].strip("\n")
         if any(start <= at < end for at in places) or grammar(r"THE? [RIGHT BECAUSE] | \Z").match(content):
             continue
-        is_short = len(content) <= 4
+        is_brief, has_mention = len(content) <= 4, grammar("MENTION").search(content)
         declines = grammar(r"\(? [NONE STRAY NOT]").match(content) or grammar(_REFUSAL).search(content[:20])
-        is_plain = slot["enclosure"] or (slot["label"] and is_short)
-        if declines or (is_plain and not grammar("MENTION").search(content)):
+        if declines or (not has_mention and (slot["enclosure"] or (slot["label"] and is_brief))):
             yield Claim(slot.start(), Force.STATED, Method.WITHDRAWN)
-        elif (slot["label"] or is_short) and not grammar("MENTION").search(content):
+        elif not has_mention and (slot["label"] or is_brief):
             yield Claim(slot.start(), Force.IMPLIED, Method.NONE)
     for conclusion in grammar(_OTHER_VALUE).finditer(outline):
         yield Claim(conclusion.end() - 1, Force.IMPLIED, Method.NONE)

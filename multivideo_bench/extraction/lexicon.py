@@ -59,6 +59,8 @@ _CLASSES = {
         excluded/rejected/distractor/distractors/trap/tempting/unsupported/lacks/incomplete, ruled/is/are out,
         less likely/plausible, 错/错误/不正确/不符合/不符/不成立/不合理/不准确/不可能/不太可能/✗/✘/❌""",
     "NOT": "not/never/neither/nor/nothing/nobody/不/不是/没/没有/未/并非/而非/不能",
+    "YES": "yes",
+    "WHY": "why",
     "NO": "no/不对",
     "THAN": """than/unlike/except/without/over/eliminate/eliminating/exclude/excluding/reject/discard, instead of,
         rule/rules/ruling/cross out, opposed to, compared/contrast with/to, anything but, 排除/比/相比""",
@@ -69,7 +71,7 @@ _CLASSES = {
     "TELL": """determine/determined/tell/say/identify/decide/provide/provided/give/given/answered/know,
         verify/confirm/judge/inferred/compare/solve/solved/确定/给出/得出/得知/比较/说""",
     "VIEW": "view/watch/access/process/analyze/analyse/help/assist/open/load/loaded/看到/查看/观看/识别/播放/数清",
-    "DECLINES": """insufficient/unanswerable/abstain/decline/refuse, no idea/clue/option, don't/not know,
+    "DECLINES": """insufficient/unanswerable/abstain, i/must decline/refuse, no idea/clue/option, don't/not know,
         not enough/sufficient/among/listed, none of the/these/them, no correct/valid/matching, not/isn't an option,
         not one of, mistake/error in the question/problem/options, as an ai, 信息不足/不知道/没有正确,
         无正确/以上都不/不在选项/题目有误/题目可能有误/选项都不/选项均不""",
@@ -90,7 +92,7 @@ _CLASSES = {
     "WHETHER": """whether/是否/check/checking/consider/examine/analyzing/evaluate/来看, look/looking at,
         no sign/evidence/indication/mention""",
     "EXAMPLE": "e.g./format/例如, for example/instance, such as, reply/response/should like, should look like",
-    "ONCE": """initially/originally/previously/earlier/considered/tempted/起初/一开始, at first, mistake is,
+    "ONCE": """initially/originally/previously/earlier/considered/tempted/起初/一开始, at first, mistake is/would,
         first/initial/previous/original answer/guess/thought/instinct/choice/impression, my answer was,
         second/next best, other/alternative/another answer/guess/choice/option, alternative,
         one/you/some/many/others might/may/could""",
@@ -121,6 +123,7 @@ _MACROS = {
     "HEDGE": "[SURE WOULD MAYBE THEN SO WAIT ONLY]",
     "FILLER": r"[SURE WOULD MAYBE THEN SO WAIT ONLY THINK THE IT IS CHOICE,:(\n-]",
 }
+_NAME = r"\b[A-Z]{2,}\b"
 _TOKEN = rf"""[a-z]+(?:'t\b|'[a-z]{{1,2}}\b(?<![a-z]{{6}}'s))?(?![^\W\d{UNSPACED}])(?<!\be(?=\.g\.))(?<!\bi(?=\.e\.))(?!(?<=\bn)/a\b)
     | e\.g\. | i\.e\. | n/a | \d+(?:[.,:]\d+)* | [{UNSPACED}] | (?:[^\W\d{UNSPACED}]|[\u0900-\u0e7f])+
     | \.\.\.+ | [-=]> | <- | 's | [^\ ]"""
@@ -169,8 +172,8 @@ def outline(text: str) -> str:
 
 
 @cache
-def grammar(pattern: str) -> re.Pattern[str]:
+def grammar(pattern: str, anchor: str = "") -> re.Pattern[str]:
     """Compile a pattern over outlines, in which a name in capitals is a class or a macro."""
-    for names in (_MACROS, SYMBOLS):
-        pattern = re.sub(r"\b[A-Z]{2,}\b", lambda name, names=names: names.get(name[0], name[0]), pattern)  # type: ignore[misc]
-    return re.compile("".join(pattern.split()))
+    pattern = re.sub(_NAME, lambda name: _MACROS.get(name[0], name[0]), pattern)
+    pattern = re.sub(_NAME, lambda name: SYMBOLS[name[0]], pattern)
+    return re.compile(f"(?:{''.join(pattern.split())}){anchor}")

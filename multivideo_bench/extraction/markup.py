@@ -56,7 +56,7 @@ _DECORATION = r"""(?m)
         |left|right|q?quad|large|Large|boxed)(?![a-z])
   | \\(?:long)?[rR]ightarrow | \\to\b | \\[()\[\],;!\ "] | \\(?=[%$&])
   | ^\ {0,12}(?:[-+>•·]|\#{1,6})(?=\ )
-  | [*_`${}"] | (?<![A-Za-z])' | '(?![A-Za-z])
+  | [*`${}"] | (?<!\b[A-Za-z])_ | (?<![A-Za-z])' | '(?![A-Za-z])
 """
 
 

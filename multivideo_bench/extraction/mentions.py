@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from multivideo_bench.extraction.bearing import with_bearings
 from multivideo_bench.extraction.letters import find_letters, find_places
 from multivideo_bench.extraction.lexicon import grammar, outline
 from multivideo_bench.extraction.patterns import compiled
@@ -38,7 +39,8 @@ def spot_options(text: str, choices: tuple[str, ...], question: str, *, lettered
     found += find_texts(text, tuple("" if polar and each.strip(" .。").lower() in VALUES else each for each in choices))
     if lettered:
         found += [*find_letters(text, choices, question), *find_places(text, choices)]
-    return _join_lists(text, _join_labels(text, _outermost(found), choices))
+    mentions = _join_lists(text, _join_labels(text, _outermost(found), choices))
+    return with_bearings(mentions, text, question)
 
 
 def left_over(rejected: list[Named], count: int) -> Options | None:

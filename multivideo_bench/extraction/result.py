@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import IntEnum, StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 from typing import Generic, TypeVar
 
 Span = tuple[int, int]
@@ -66,6 +66,9 @@ class Window:
     confidence: float | None = None
 
 
+ANNOUNCING = (Method.SLOT, Method.TAG, Method.BOX, Method.STATEMENT)
+
+
 class Force(IntEnum):
     """How firmly something is said. A claim displaces an earlier one that is no firmer."""
 
@@ -88,6 +91,15 @@ class Naming(StrEnum):
     VALUE = "Ⓥ"  # a number, an order or a window
 
 
+class Bearing(Enum):
+    """How a mention bears on the question, here "What colour is the cap of the man in red?"."""
+
+    UNKNOWN = auto()
+    ECHO = auto()  # "The man in red ..."
+    ASIDE = auto()  # "The sky is blue."
+    APT = auto()  # "The man's cap is blue."
+
+
 @dataclass(frozen=True, slots=True)
 class Mention(Generic[T]):
     """A place that names a value or, without one, something that is no valid answer.
@@ -100,11 +112,20 @@ class Mention(Generic[T]):
     naming: Naming
     value: T | None
     least: Force = Force.NONE
+    bearing: Bearing = Bearing.UNKNOWN
 
 
 def valued(start: int, end: int, value: T | None, least: Force) -> Mention[T]:
     """A mention of a number, an order or a window. One without force of its own needs an answer slot."""
     return Mention(start, end, Naming.VALUE if least else Naming.PART, value, least)
+
+
+@dataclass(frozen=True, slots=True)
+class Digest(Generic[T]):
+    """The outline of what is read of a response, with the mention at each of its marks."""
+
+    outline: str
+    mentions: dict[int, Mention[T]]
 
 
 @dataclass(frozen=True, slots=True)

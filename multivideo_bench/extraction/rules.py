@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from multivideo_bench.extraction.lexicon import grammar
-from multivideo_bench.extraction.result import Force, Method
+from multivideo_bench.extraction.result import Force, Method, Naming
 
 _LOOK_BACK = 60
 
@@ -18,6 +18,12 @@ class Rule:
     namings: str
     before: str = ""
     after: str = ""
+
+    def fits(self, outline: str, at: int) -> bool:
+        """Whether the mention at a position is put forward in this way."""
+        if outline[at] not in self.namings or not follows(self.after, outline, at):
+            return False
+        return not self.before or precedes(self.before, outline, at)
 
 
 _LETTER, _WORDS, _WHOLE, _ANY = "ⓁⓃ", "ⓉⓋ", "ⓁⓃⓉⓋ", "ⓁⓃⓉⓋⓅⓍ"
@@ -96,63 +102,61 @@ RULES = (
          "CLAUSE IN? THE?", "[IS HAS WOULD]"),
     Rule("opens a fragment", Force.PROSE, Method.TEXT, "ⓉⓅ",
          "SENTENCE [SURE IN]? THE?", "(?<=TEXT) [WORD VERB]? STOP | (?<=TEXT) [,;:(] | STOP"),
-    Rule("letter in passing", Force.PASSING, Method.STATEMENT, _LETTER,
-         after="(?<=LABEL) | (?![WORD MATHS NUMBER])"),
-    Rule("text in passing", Force.PASSING, Method.TEXT, "Ⓣ"),
+    Rule("in passing", Force.PASSING, Method.TEXT, "ⓉⓃ"),
 )
 # fmt: on
 
 _DENIED = """(?:[NOT NO THAN CANNOT] | WRONG [ANSWER OPTIONS CHOICE]? :)
-    [SURE THE IN CHOOSE GUESS HAS IS OR FITS THINK IT ANSWER OPTIONS CHOICE WOULD (]{0,4} \\Z"""
-_CALLED_WRONG = """(?:[:(-]|,[IT BUT],?)? [IS SURE WOULD]{0,4} THE?
+    [SURE THE IN CHOOSE GUESS HAS IS OR FITS THINK IT ANSWER OPTIONS CHOICE WOULD (]{0,4}"""
+_CALLED_WRONG = """(?:[:(-] | ,[IT BUT],? | ,[NONE WORD],)? [IS SURE WOULD]{0,4} THE?
     (?: WRONG | NO PAUSE | WORD? [NOT CANNOT] (?!ONLY|[THE IN]{0,3}MENTION) )"""
-_UNCOMMITTED = r"""(?: (?:[NOT CANNOT] [SURE IS IN]* [THINK TELL POINTS] | WHETHER) [^.?\n,;: BUT SO ALTHOUGH -]*
+_UNCOMMITTED = r"""(?:[NOT CANNOT] [SURE IS IN]* [THINK TELL POINTS] | WHETHER) [^.?\n,;: BUT SO ALTHOUGH -]*
   | (?:IF|EXAMPLE) [^.?\n,;: BUT SO THEN GUESS -]*
-  | EXAMPLE [,:]? (?:ANSWER :)? ) \Z"""
-_CONCEDED = r"(?:SENTENCE BUT? ALTHOUGH [^.?\n,;]*) \Z"
-_SUPPOSED = r"[IF ONCE EXAMPLE] [^.?\n BUT GUESS WAIT]* \Z"
+  | EXAMPLE [,:]? (?:ANSWER :)? | DECLINES [TELL WORD VERB]{0,2} OPTIONS [(:]?"""
+_CONCEDED = r"SENTENCE BUT? ALTHOUGH [^.?\n,;]*"
+_SUPPOSED = r"[IF ONCE EXAMPLE] [^.?\n BUT GUESS WAIT]*"
+_CONDITIONAL = ",? ONLY? IF (?!IT WOULD|IT? GUESS) | WOULD WORD | ,BUT IT WOULD IS"
+
+
+def precedes(pattern: str, outline: str, at: int) -> bool:
+    """Whether a pattern ends just before a position."""
+    return grammar(pattern, r"\Z").search(outline, max(0, at - _LOOK_BACK), at) is not None
+
+
+def follows(pattern: str, outline: str, at: int) -> bool:
+    """Whether a pattern starts just after a position."""
+    return grammar(pattern).match(outline, at + 1) is not None
+
+
+def is_denied(outline: str, at: int) -> bool:
+    """Whether a denial leads up to the mention at a position."""
+    return precedes(_DENIED, outline, at)
 
 
 def is_rejected(outline: str, at: int) -> bool:
     """Whether the mention at a position is ruled out."""
-    return _is_denied(outline, at) or _follows(_CALLED_WRONG, outline, at)
+    return is_denied(outline, at) or follows(_CALLED_WRONG, outline, at)
 
 
-def _is_denied(outline: str, at: int) -> bool:
-    return _precedes(_DENIED, outline, at)
+def weigh(outline: str, at: int, least: Force) -> tuple[Force, Method]:
+    """How firmly the mention at a position is put forward, by the first rule that fits or else by `least`.
 
-
-def _precedes(pattern: str, outline: str, at: int) -> bool:
-    return grammar(pattern).search(outline, max(0, at - _LOOK_BACK), at) is not None
-
-
-def _follows(pattern: str, outline: str, at: int) -> bool:
-    return grammar(pattern).match(outline, at + 1) is not None
-
-
-def weigh(outline: str, at: int) -> tuple[Force, Rule] | None:
-    """The first rule that fits the mention at a position, and its force in that sentence.
-
-    None where the mention is only asked about, doubted or supposed.
+    It has no force where it is only asked about or doubted, and little where it is conceded or supposed.
     """
-    if _precedes(_UNCOMMITTED, outline, at):
-        return None
-    if _follows(r"ANY{0,14} \?", outline, at) and not _precedes(r"[: GUESS THINK MAYBE] ANY* \Z", outline, at):
-        if len(outline) > 2 and not _follows(",IT [GUESS THINK]", outline, at):
-            return None
-    for rule in RULES:
-        if (
-            outline[at] in rule.namings
-            and _follows(rule.after, outline, at)
-            and (not rule.before or _precedes(rf"(?:{rule.before})\Z", outline, at))
-        ):
-            break
-    else:
-        rule = UNRULED
-    is_conceded = rule.force < Force.STATED and _precedes(_CONCEDED, outline, at) and _follows("ANY*,", outline, at)
-    if is_conceded or _precedes(_SUPPOSED, outline, at) or _follows(",?ONLY? IF (?!IT WOULD|IT? GUESS)", outline, at):
-        return min(rule.force, Force.PROSE), rule
-    return rule.force, rule
+    rule = next((rule for rule in RULES if rule.fits(outline, at)), None)
+    force, method = (rule.force, rule.method) if rule else (Force.NONE, Method.TEXT)
+    if outline[at] == Naming.VALUE and force < Force.IMPLIED:
+        force = Force.NONE
+    force = max(force, least)
+    if not force or precedes(_UNCOMMITTED, outline, at) or _is_asked(outline, at):
+        return Force.NONE, method
+    is_conceded = force < Force.STATED and precedes(_CONCEDED, outline, at) and follows("ANY*,", outline, at)
+    is_supposed = precedes(_SUPPOSED, outline, at) or follows(_CONDITIONAL, outline, at)
+    return min(force, Force.PROSE) if is_conceded or is_supposed else force, method
 
 
-UNRULED = Rule("no rule", Force.NONE, Method.TEXT, _ANY)
+def _is_asked(outline: str, at: int) -> bool:
+    """Whether a mention stands in a question that is more than a hesitant answer."""
+    if len(outline) <= 2 or not follows(r"ANY{0,14} \?", outline, at):
+        return False
+    return not (precedes("[: GUESS THINK MAYBE] ANY*", outline, at) or follows(",IT [GUESS THINK]", outline, at))

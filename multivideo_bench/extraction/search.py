@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Generic
 
-from multivideo_bench.extraction.claims import Digest, find_claims
+from multivideo_bench.extraction.claims import find_claims
 from multivideo_bench.extraction.lexicon import grammar, outline
 from multivideo_bench.extraction.markup import clean
 from multivideo_bench.extraction.patterns import compiled
@@ -17,9 +17,8 @@ from multivideo_bench.extraction.regions import (
     split_thinking,
     trimmed,
 )
-from multivideo_bench.extraction.result import Claim, Force, Found, Mention, Method, Naming, Span, T
+from multivideo_bench.extraction.result import ANNOUNCING, Claim, Digest, Force, Found, Mention, Method, Naming, Span, T
 
-_ANNOUNCED = (Method.SLOT, Method.TAG, Method.BOX, Method.STATEMENT)
 _SECOND_THOUGHTS = "[WAIT RETRACT RECHECK SORRY] | NO[,.-]"
 _CORRECTION = "[WAIT RETRACT SORRY] | NO[,.-]"
 _LONG = 250
@@ -74,7 +73,7 @@ class Search(Generic[T]):
         if end - start > self.reach:
             last = sentence_start(response, end - 24, max(start, end - self.reach))
             claim = self._last_word(response, self._digest(response, [(last, end)]), is_cut)
-            if claim.force is Force.STATED and claim.value is not None and claim.method in _ANNOUNCED:
+            if claim.force is Force.STATED and claim.value is not None and claim.method in ANNOUNCING:
                 return claim
         digest = self._digest(response, passages(response, span, self.reach))
         is_cut = is_cut or (end - start > _LONG and _breaks_off(response[start:end], digest.outline))
@@ -94,7 +93,7 @@ class Search(Generic[T]):
                     response, place[1]
                 )
                 least = max(mention.least, Force.POINTED) if is_bold else mention.least
-                mentions[len(symbols)] = Mention(*place, mention.naming, mention.value, least)
+                mentions[len(symbols)] = Mention(*place, mention.naming, mention.value, least, mention.bearing)
                 symbols += mention.naming.value
             symbols += outline(text[done:])
         return Digest(symbols, mentions)

@@ -42,7 +42,8 @@ _WORD = rf"""
 """
 
 
-def split_words(text: str) -> list[Word]:
+@lru_cache(maxsize=8)
+def split_words(text: str) -> tuple[Word, ...]:
     """The stems of cleaned text with their places, less those that tell nothing.
 
     A number's stem is its value, an ordinal's ends in "th", and that of "Video 2" or "second clip" is "2v".
@@ -56,7 +57,7 @@ def split_words(text: str) -> list[Word]:
             stem = "a"
         if stem:
             words.append((stem, *match.span()))
-    return words
+    return tuple(words)
 
 
 _NAME_A = r"""(?<=[a-z]\ )A | A(?!\ +(?!and\b|or\b|is\b)\w) | a (?: \W*\Z | \ *[-+=<^,;.)>→] | \ (?:[a-z]|then|and)\b )"""

@@ -1,0 +1,60 @@
+"""Uses the question to tell a mention that answers it from one that repeats it or is about something else."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+from functools import lru_cache
+
+from multivideo_bench.extraction.markup import clean
+from multivideo_bench.extraction.patterns import compiled
+from multivideo_bench.extraction.result import Bearing, Mention, Naming, T
+from multivideo_bench.extraction.words import STOP, split_words
+
+_OPTION_LINE = r"(?m)^\ *(?:[A-Za-z]+\ )?\(?[A-Z\d][.:)]\ .*"
+_ASKING = """what which who whom whose where when why how many much do does did following these this that there
+    it of in on at for by with from as be most best likely video image picture shown correct 什 么 哪 几 多 少 ?"""
+_LAST_CHARACTERS = 1_000
+# A sentence that has this many of the question's words takes it up, however long the question is.
+_ENOUGH = 4
+
+
+@lru_cache(maxsize=64)
+def _asked(question: str) -> tuple[frozenset[str], str]:
+    """The telling stems of the sentence that asks, and all the question's stems as one text."""
+    text = clean(compiled(_OPTION_LINE).sub("", question[-_LAST_CHARACTERS:])).strip()
+    asking = compiled(r"[.?]\ |\n").split(text[: text.rfind("?")] if "?" in text else text)[-1]
+    stems = frozenset(word[0] for word in split_words(asking)) - _idle_stems()
+    return stems, f" {' '.join(word[0] for word in split_words(text))} "
+
+
+@lru_cache(maxsize=1)
+def _idle_stems() -> frozenset[str]:
+    return frozenset([STOP, *(word[0] for word in split_words(_ASKING))])
+
+
+def with_bearings(mentions: list[Mention[T]], text: str, question: str) -> list[Mention[T]]:
+    """The mentions in cleaned `text`, each with how it bears on the question."""
+    if not question or all(mention.naming in (Naming.LABEL, Naming.STRAY) for mention in mentions):
+        return mentions
+    return [replace(mention, bearing=_bearing(mention, text, question)) for mention in mentions]
+
+
+def _bearing(mention: Mention[T], text: str, question: str) -> Bearing:
+    if mention.naming is Naming.LETTER:
+        # A letter that the question uses as a name is one in the response too.
+        name = rf"(?:[a-z]\ +|\$){text[mention.start]}\b(?![.:)]\ )"
+        is_name = text[mention.start].isalpha() and compiled(name).search(question[-_LAST_CHARACTERS:])
+        return Bearing.ECHO if is_name else Bearing.UNKNOWN
+    if mention.naming not in (Naming.TEXT, Naming.PART):
+        return Bearing.UNKNOWN
+    asked, whole = _asked(question)
+    words = split_words(text)
+    stems, starts = [STOP, *(word[0] for word in words), STOP], [word[1] for word in words]
+    first, last = bisect_left(starts, mention.start) + 1, bisect_right(starts, mention.end - 1) + 1
+    for low, high, neighbour in ((first - 1, last, first - 1), (first, last + 1, last)):
+        if first < last and stems[neighbour] not in _idle_stems() and f" {' '.join(stems[low:high])} " in whole:
+            return Bearing.ECHO
+    opens = first - stems[first - 1 :: -1].index(STOP)
+    shared = asked.intersection(stems[opens : stems.index(STOP, last)])
+    if not asked:
+        return Bearing.UNKNOWN
+    return Bearing.APT if len(shared) >= min(_ENOUGH, len(asked) / 2) else Bearing.ASIDE
