@@ -63,7 +63,7 @@ class Choice(_Picks):
         return question.answer, ()
 
     def read(self, response: str, question: "Question", finish_reason: str | None) -> Found[str]:
-        found = extract_choice(response, question.choices)
+        found = extract_choice(response, question.choices, question.question, finish_reason)
         return Found(found.letter, found.method, found.span)
 
     def chance(self, question: "Question") -> float:

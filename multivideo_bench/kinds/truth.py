@@ -20,7 +20,7 @@ class Boolean(Kind):
     def read(self, response: str, question: "Question", finish_reason: str | None) -> Found[str] | None:
         if _gold(question) is None:
             return None
-        truth = extract_truth(response)
+        truth = extract_truth(response, question.question, finish_reason)
         return Found(None if truth.value is None else str(truth.value), truth.method, truth.span)
 
     def credit(self, answer: str, question: "Question") -> float:
