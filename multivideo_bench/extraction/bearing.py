@@ -12,6 +12,9 @@ from multivideo_bench.extraction.words import STOP, split_words
 _OPTION_LINE = r"(?m)^\ *(?:[A-Za-z]+\ )?\(?[A-Z\d][.:)]\ .*"
 _ASKING = """what which who whom whose where when why how many much do does did following these this that there
     it of in on at for by with from as be most best likely video image picture shown correct 什 么 哪 几 多 少 ?"""
+# Descriptions are full of colours, so without a question one before a noun is taken for an aside.
+_ATTRIBUTE = r"""(?i)(?:an?\ |the\ )?
+    (?:red|blue|green|yellow|black|white|purple|orange|brown|pink|gr[ae]y|gold|silver)\ (?!one\b|colou?r)[a-z]"""
 _LAST_CHARACTERS = 1_000
 # A sentence that has this many of the question's words takes it up, however long the question is.
 _ENOUGH = 4
@@ -33,12 +36,13 @@ def _idle_stems() -> frozenset[str]:
 
 def with_bearings(mentions: list[Mention[T]], text: str, question: str) -> list[Mention[T]]:
     """The mentions in cleaned `text`, each with how it bears on the question."""
-    if not question or all(mention.naming in (Naming.LABEL, Naming.STRAY) for mention in mentions):
-        return mentions
     return [replace(mention, bearing=_bearing(mention, text, question)) for mention in mentions]
 
 
 def _bearing(mention: Mention[T], text: str, question: str) -> Bearing:
+    if not question:
+        is_attribute = compiled(_ATTRIBUTE).match(text, mention.start)
+        return Bearing.ASIDE if is_attribute else Bearing.UNKNOWN
     if mention.naming is Naming.LETTER:
         # A letter that the question uses as a name is one in the response too.
         name = rf"(?:[a-z]\ +|\$){text[mention.start]}\b(?![.:)]\ )"

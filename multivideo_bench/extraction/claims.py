@@ -1,16 +1,19 @@
 """Finds what an outline claims: its picks, its empty answer slots and its refusals."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
 
 from multivideo_bench.extraction.lexicon import grammar
 from multivideo_bench.extraction.listings import find_items
-from multivideo_bench.extraction.result import ANNOUNCING, Bearing, Claim, Digest, Force, Method, Naming, T
+from multivideo_bench.extraction.result import ANNOUNCING, Bearing, Claim, Digest, Force, Mention, Method, Naming, T
 from multivideo_bench.extraction.rules import follows, is_denied, is_rejected, precedes, weigh
 
 # A reply of at most this many words and marks is an answer throughout; a longer one is mostly working.
 _SHORT = 48
 _CLOSING_SENTENCES = 3
+# A reply with more sums than this is a calculation.
+_SUMS = 3
 
 _SLOT = r"""(?P<enclosure>[⟦⟪]) (?P<enclosed>[^⟦⟪⟧]*) ⟧
   | (?: (?P<label> CLAUSE [THE SO RIGHT BEST SURE ,]{0,4} ANSWER (?:IS?:|[)\n]) )
@@ -80,41 +83,55 @@ def _as_item(
     return Force.NONE, method
 
 
-def _well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> Iterator[Claim[T]]:
-    """A stated pick counts anywhere. A looser one counts only where a reply gives its answer.
-
-    That is anywhere in a short reply. In a long one it is the opening, the close, or a sentence that takes up
-    the question. Working that is cut off has no close.
-    """
+def _well_placed(
+    digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool
+) -> Iterator[Claim[T]]:
+    """A stated pick counts anywhere. A looser one counts only where a reply gives its answer."""
     outline = digest.outline
     stops = [stop.end() for stop in grammar(r"[.?\n]+").finditer(outline.rstrip(".\n⟧"))]
+    own = [pick for pick in picks if digest.mentions[pick.at].bearing is not Bearing.ECHO]
     is_short = len(outline) <= _SHORT and not is_cut
-    has_own = any(digest.mentions[pick.at].bearing is not Bearing.ECHO for pick in picks)
     for pick in picks:
-        mention, force = digest.mentions[pick.at], pick.force
-        is_apt = mention.bearing is Bearing.APT
-        to_come = sum(stop > pick.at for stop in stops)
-        is_opening = bool(stops) and to_come == len(stops)
-        if force is Force.STATED:
-            counts = True
-        elif mention.bearing is Bearing.ECHO and (has_own or not is_short):
-            counts = False
-        elif is_cut:
-            counts = is_opening and force >= Force.PROSE and (is_apt or mention.naming is Naming.LABEL)
-        elif mention.naming is Naming.VALUE:
-            counts = True
-        elif is_short:
-            counts = force > Force.PASSING or is_apt or (mention.naming is Naming.LABEL and not stops)
-        elif to_come < _CLOSING_SENTENCES and is_apt and force >= Force.PROSE:
-            counts, force = True, Force(min(force + 1 + (not to_come), Force.IMPLIED))
-        elif force is Force.IMPLIED:
-            counts = to_come < _CLOSING_SENTENCES or is_opening or is_apt or mention.naming is Naming.LABEL
-        elif not to_come:
-            counts, force = force >= Force.PROSE or is_apt, Force(force + (force is Force.POINTED))
+        mention, sentence = digest.mentions[pick.at], bisect(stops, pick.at)
+        if pick.force is Force.STATED or (mention.naming is Naming.VALUE and not is_cut):
+            yield pick
+            continue
+        has_rival = any(bisect(stops, other.at) == sentence and other.value != pick.value for other in own)
+        if (has_rival and pick.force < Force.POINTED) or (pick not in own and (own or not is_short)):
+            continue
+        if is_short:
+            is_sole = not stops and mention.bearing is not Bearing.ASIDE
+            force = pick.force if pick.force > Force.PASSING or is_sole or mention.bearing is Bearing.APT else Force.NONE
+        elif sentence == 0 and stops:
+            force = _as_opening(outline, mention, pick.force, is_cut)
         else:
-            counts = is_opening and force >= Force.PROSE and mention.bearing is not Bearing.ASIDE
-        if counts:
+            force = Force.NONE if is_cut else _as_close(mention, pick.force, len(stops) - sentence)
+        if force:
             yield replace(pick, force=force)
+
+
+def _as_opening(outline: str, mention: Mention[T], force: Force, is_cut: bool) -> Force:
+    """A long reply may answer first and explain afterwards, but a calculation opens on what is given."""
+    is_apt = mention.bearing is Bearing.APT
+    if mention.naming is not Naming.LABEL and len(grammar("MATHS|IS NUMBER").findall(outline)) > _SUMS:
+        return Force.NONE
+    if force >= Force.POINTED and (is_apt or mention.naming is Naming.LABEL):
+        return Force.IMPLIED
+    if is_apt:
+        return Force.NONE if is_cut else Force.POINTED
+    return force if force >= Force.POINTED and not is_cut else Force.NONE
+
+
+def _as_close(mention: Mention[T], force: Force, to_come: int) -> Force:
+    """The nearer the end, and the more it takes up the question, the less firm a sentence need be."""
+    is_apt = mention.bearing is Bearing.APT
+    if force is Force.IMPLIED:
+        return force if to_come < _CLOSING_SENTENCES or is_apt or mention.naming is Naming.LABEL else Force.NONE
+    if not to_come and force is Force.POINTED:
+        return Force.IMPLIED
+    if to_come < _CLOSING_SENTENCES and is_apt and force >= Force.PROSE:
+        return force
+    return force if not to_come and (force is Force.PROSE or is_apt) else Force.NONE
 
 
 def _empty_slots(outline: str, picks: list[Claim[T]]) -> Iterator[Claim[T]]:

@@ -1,6 +1,5 @@
 """Finds options that are named by letter or by place, and tells letters from articles, initials and names."""
 
-import re
 from collections.abc import Iterator
 
 from multivideo_bench.extraction.lexicon import grammar, outline
@@ -24,13 +23,14 @@ _PLAIN_WORD = rf"""
     (?=[a-z\d]|[A-Z][A-Za-z-])
   | [Ii] (?: ' | \ ++(?!{_FOLLOWS})(?=[a-z]) | ,\ for )
   | [A-Za-z] (?: -[a-z] | -[A-Z][a-z] | '(?!s\b) | \.[A-Za-z]\. | \ *+[=+^<×] | &[A-Z]\ [a-z] | \ {{1,2}}\d\ \  | \((?:\w\ ?[,)]|\d) )
-  | (?<=\b[A-Za-z]\.)[A-Za-z]\. | [Nn]/[Aa] | (?<=[Nn]/)[Aa] | (?<=[a-z]-)[A-Za-z] | (?<=[\d+]\ )[a-z]
+  | (?<=\b[A-Za-z]\.)[A-Za-z]\. | [Nn]/[Aa] | (?<=[Nn]/)[Aa] | (?<=[a-z]-)[A-Za-z] | (?<=[\d+=]\ )[a-z] | (?<==\ \()[a-z]
   | [A-Z]\.\ [A-Z]\.\ [A-Z][a-z] | (?:(?<=\b[A-Z]\.\ )|(?<=\b[MD][rs]\.\ ))[A-Z]\.\ [A-Z][a-z]
 """
 _PLACE = rf"""(?i) (?:\bthe\ )? (?P<place>{ORDINAL}|\blast|最后一个?) (?:\ (?:option|choice)\b|选?项)
   | (?:\b(?:option|choice|caption|sentence)\ |选项) (?P<number>[0-9]{{1,2}}) (?![0-9]|\.\d)
-  | (?:\A|(?<=answer:)|(?<=answer\ is)|(?<=choose)|(?<=pick)|(?<=答案[是:])|(?<=[⟦⟪选])) \ {{0,4}} (?:the\ )?
+  | (?:\A|(?<=answer:)|(?<=\ is)|(?<='s)|(?<=choose)|(?<=pick)|(?<=答案[是:])|(?<=[⟦⟪选])) \ {{0,4}} (?:the\ )?
     (?P<alone>{ORDINAL}|last) (?:\ one|(?P<video>\ video|\ clip))? (?=[\ .!⟧]{{0,12}}\Z|:)"""
+_COUNTING = rf"(?i)(?:the\ )?(?:{ORDINAL}|last)(?:\ \w+)?\W*|(?:\w+\ )?\d+\W*"
 
 
 def find_letters(text: str, choices: tuple[str, ...], question: str) -> Iterator[Mention[Options]]:
@@ -67,7 +67,9 @@ def find_letters(text: str, choices: tuple[str, ...], question: str) -> Iterator
             start = before.start() if after["close"] or not before["open"] else start
             end, is_label = after.end() if before["open"] or not is_worded or after["suffix"] else end, True
         if max(options) < len(choices):
-            naming = Naming.PART if len(letters) > 1 else Naming.LABEL if is_label else Naming.LETTER
+            # "(a) The mass is ..." is a part of the question.
+            is_part = len(letters) > 1 or (letters.islower() and compiled(r"\ +[A-Z\d]").match(text, end))
+            naming = Naming.PART if is_part else Naming.LABEL if is_label else Naming.LETTER
             yield Mention(start, end, naming, options)
         elif letters.isupper():
             yield Mention(start, end, Naming.STRAY, None)
@@ -90,7 +92,7 @@ def find_places(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options
         number = len(choices) if place.startswith(("last", "最")) else ordinal_value(place) if place else int(match["number"])
         if not 0 < number <= len(choices):
             continue
-        is_counting = not match["place"] and re.search(rf"(?i)\b(?:{ORDINAL}|last)\b|^(?:\w+\ )?\d+\W*$", "\n".join(choices), re.M | re.X)
-        is_its_video = compiled(rf"(?i)video\ {number}\.?").fullmatch(choices[number - 1])
+        is_counting = not match["place"] and any(map(compiled(_COUNTING).fullmatch, choices))
+        is_its_video = choices[number - 1].lower().rstrip(".") == f"video {number}"
         if is_its_video or not (is_counting or match["video"]):
             yield Mention(*match.span(), Naming.LABEL, frozenset([number - 1]))

@@ -14,7 +14,7 @@ from multivideo_bench.extraction.patterns import UNSPACED, compiled
 _CLASSES = {
     "ANSWER": """answer/answers/ans/respuesta/réponse/reponse/antwort/resposta/risposta/antwoord/odpowiedź,
         odpověď/svar/svaret/cevap/yanit/jawaban/jawabannya/jawapan/jibu/vastaus/válasz/răspuns/răspunsul,
-        lösung/ответ/відповідь/απάντηση/答え/正解/解答/정답/정답은/답/답은/답변/الإجابة/الجواب/پاسخ/جواب,
+        lösung/ответ/відповідь/απάντηση/答え/正解/解答/정답/답/답변/الإجابة/الجواب/پاسخ/جواب,
         התשובה/תשובה/उत्तर/উত্তর/คำตอบ/答案/回答/答, đáp án, câu trả lời""",
     "CHOICE": """option/choice/letter/selection/prediction/response/conclusion/verdict/result/solution,
         decision/output/bet/winner/candidate/key/选项/選項/结论/结果/opción/opção/opzione/letra/вариант""",
@@ -22,7 +22,7 @@ _CLASSES = {
     "CHOOSE": """choose/choosing/chose/chosen/pick/picking/picked/select/selecting/selected/submit/vote/prefer,
         go/going/went/stick/sticking/stay with, go/going/opt/vote/settle for, settle/settled/settling on,
         lean/leaning/keeping/meant, lean/leaning/leaned toward/towards, decided/land/landed on, i mean, stand by,
-        i/i'll/i'd/will/would/to/let's answer/say/take/put/mark, confident in/about, money/back on,
+        i/i'll/i'd/will/would/to/let's answer/say/take/put/mark, i'd have to say, gets my vote, confident in/about, money/back on,
         change/changing/changed/switch/revise/update my/this/that/it, defaulting to, 选/选择/倾向/倾向于/改为/改成""",
     "GUESS": """guess/guessing/forced/pressed/猜/猜测/一定要/必须/非要, must/to choose/pick/select/guess,
         must answer""",
@@ -35,7 +35,7 @@ _CLASSES = {
     "MAYBE": "could/might/may/maybe/perhaps/possibly/可能/也许",
     "SURE": """very/almost/quite/indeed/still/also/just/again/here/instead/rather/likely/about/around/both/all,
         well/sure/okay/ok/too, of course, in fact, most likely, 就/才/显然/一定/肯定/确实/很/仍然/大概/大约/约/都/均/也,
-        吧/啦/了/那/可以/donc/quindi/entonces/correcta/correcte/correta/corretta/finale/đúng/الصحيحة""",
+        입니다/이다/吧/啦/了/那/可以/donc/quindi/entonces/correcta/correcte/correta/corretta/finale/đúng/الصحيحة""",
     "ONLY": "only/只有/只/唯一",
     "IT": "it/this/that/he/she/they/there/i/we/us/me/you/which/what/i'm/我/他/她/它/这",
     "THE": "the/a/an/my/our/your/his/her/its/their/final/short/的/最终/la/die, 一件/一个/一辆/一顶/一条",
@@ -125,7 +125,7 @@ _MACROS = {
 }
 _NAME = r"\b[A-Z]{2,}\b"
 _TOKEN = rf"""[a-z]+(?:'t\b|'[a-z]{{1,2}}\b(?<![a-z]{{6}}'s))?(?![^\W\d{UNSPACED}])(?<!\be(?=\.g\.))(?<!\bi(?=\.e\.))(?!(?<=\bn)/a\b)
-    | e\.g\. | i\.e\. | n/a | \d+(?:[.,:]\d+)* | [{UNSPACED}] | (?:[^\W\d{UNSPACED}]|[\u0900-\u0e7f])+
+    | e\.g\. | i\.e\. | n/a | \d+(?:[.,:]\d+)* | [{UNSPACED}] | [은는](?!\w) | (?:(?![은는](?!\w))[^\W\d{UNSPACED}]|[\u0900-\u0e7f])+
     | \.\.\.+ | [-=]> | <- | 's | [^\ ]"""
 
 

@@ -21,6 +21,7 @@ from multivideo_bench.extraction.result import ANNOUNCING, Claim, Digest, Force,
 
 _SECOND_THOUGHTS = "[WAIT RETRACT RECHECK SORRY] | NO[,.-]"
 _CORRECTION = "[WAIT RETRACT SORRY] | NO[,.-]"
+_CUT_SHORT = ("length", "max_tokens", "cell_limit")
 _LONG = 250
 
 
@@ -43,7 +44,7 @@ class Search(Generic[T]):
         if failed := failure(response):
             return Found(None, failed, None)
         parts = split_thinking(response)
-        is_cut = (finish_reason or "").lower() in ("length", "max_tokens")
+        is_cut = (finish_reason or "").lower() in _CUT_SHORT
         best: Claim[T] = Claim(0, Force.NONE, Method.NONE if parts.reply else Method.EMPTY)
         for piece in parts.reply:
             claim = self._reply(response, piece, question or "", is_cut)
@@ -107,6 +108,8 @@ class Search(Generic[T]):
             standing = self._joined(response, standing, claim, since) or _successor(standing, claim, since)
         if standing.value is not None and _is_taken_back(digest, standing, rejected):
             standing = Claim(standing.at, standing.force, Method.WITHDRAWN)
+        if is_cut and standing.method is not Method.TAG and grammar("[WAIT RECHECK]").search(digest.outline, standing.at):
+            return Claim(standing.at, Force.NONE, Method.UNFINISHED)
         if standing.value is None and any(claim.method is Method.REFUSAL for claim in claims):
             return replace(standing, method=Method.REFUSAL)
         if standing.force < Force.PROSE and rejected and self.remainder and not is_cut:
@@ -148,6 +151,8 @@ def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
     if is_pick and standing.value is None and standing.method is not Method.SEVERAL:
         return claim if _revives(standing, claim, since) else standing
     is_firm = is_pick and claim.force >= Force.IMPLIED
+    if is_firm and _is_among(claim.value, standing.value):
+        return claim
     if claim.force > Force.PASSING and claim.method is not Method.NONE:
         if grammar(_SECOND_THOUGHTS).search(since) if is_firm else grammar(_CORRECTION).search(since[-18:]):
             return claim
@@ -157,6 +162,10 @@ def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
         if is_level or grammar(r"[,(⟧]* OR HEDGE* [(⟪]?").fullmatch(since):
             return Claim(claim.at, standing.force, Method.SEVERAL)
     return claim if claim.force >= standing.force else standing
+
+
+def _is_among(one: object, several: object) -> bool:
+    return isinstance(one, frozenset) and isinstance(several, frozenset) and one < several
 
 
 def _revives(standing: Claim[T], pick: Claim[T], since: str) -> bool:
