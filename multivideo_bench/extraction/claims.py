@@ -1,19 +1,12 @@
 """Finds what an outline claims: its picks, its empty answer slots and its refusals."""
 
-from bisect import bisect
 from collections.abc import Iterator
-from dataclasses import replace
 
 from multivideo_bench.extraction.lexicon import grammar
 from multivideo_bench.extraction.listings import find_items
-from multivideo_bench.extraction.result import ANNOUNCING, Bearing, Claim, Digest, Force, Mention, Method, Naming, T
+from multivideo_bench.extraction.placing import well_placed
+from multivideo_bench.extraction.result import ANNOUNCING, Claim, Digest, Force, Method, T
 from multivideo_bench.extraction.rules import follows, is_denied, is_rejected, precedes, weigh
-
-# A reply of at most this many words and marks is an answer throughout; a longer one is mostly working.
-_SHORT = 48
-_CLOSING_SENTENCES = 3
-# A reply with more sums than this is a calculation.
-_SUMS = 3
 
 _SLOT = r"""(?P<enclosure>[⟦⟪]) (?P<enclosed>[^⟦⟪⟧]*) ⟧
   | (?: (?P<label> CLAUSE [THE SO RIGHT BEST SURE ,]{0,4} ANSWER (?:IS?:|[)\n]) )
@@ -32,7 +25,7 @@ def find_claims(digest: Digest[T], *, is_cut: bool) -> tuple[list[Claim[T]], lis
     items = find_items(digest)
     rejected = [at for at in digest.mentions if items.get(at) is False or is_rejected(outline, at)]
     picks = [pick for at in digest.mentions if (pick := _pick(digest, at, items, at in rejected))]
-    picks = list(_well_placed(digest, picks, is_cut=is_cut))
+    picks = list(well_placed(digest, picks, is_cut=is_cut))
     others: list[Claim[T]] = [*_empty_slots(outline, picks)]
     for refusal in grammar(_REFUSAL).finditer(outline):
         others.append(Claim(refusal.start(), Force.IMPLIED if refusal["firm"] else Force.PROSE, Method.REFUSAL))
@@ -60,7 +53,7 @@ def _pick(digest: Digest[T], at: int, items: dict[int, bool | None], is_out: boo
 
 def _survives_denial(outline: str, at: int, force: Force) -> bool:
     """In "Answer: B, not enough light" the denial belongs to the reasons."""
-    is_apart = follows("[,:(-] (?!IS? WRONG)", outline, at)
+    is_apart = follows("[,:(-] (?![IS WRONG])", outline, at)
     return force is Force.STATED and is_apart and not is_denied(outline, at)
 
 
@@ -69,7 +62,9 @@ def _as_item(
 ) -> tuple[Force, Method]:
     """An item of a list is a pick only if it is announced, favoured, or opens the reply unopposed."""
     outline = digest.outline
-    heads_list = precedes(r"\n", outline, at) and follows(r"\n* [LABEL LETTER]", outline, at)
+    heads_list = follows("LABEL", outline, at) or (
+        precedes(r"\n", outline, at) and follows(r"\n* [LABEL LETTER]", outline, at)
+    )
     if force is Force.STATED and method in ANNOUNCING and not heads_list:
         return force, method
     stressed = [each for each in items if digest.mentions[each].least >= Force.POINTED]
@@ -81,57 +76,6 @@ def _as_item(
         if all(verdict is False for each, verdict in items.items() if each):
             return Force.IMPLIED, method
     return Force.NONE, method
-
-
-def _well_placed(
-    digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool
-) -> Iterator[Claim[T]]:
-    """A stated pick counts anywhere. A looser one counts only where a reply gives its answer."""
-    outline = digest.outline
-    stops = [stop.end() for stop in grammar(r"[.?\n]+").finditer(outline.rstrip(".\n⟧"))]
-    own = [pick for pick in picks if digest.mentions[pick.at].bearing is not Bearing.ECHO]
-    is_short = len(outline) <= _SHORT and not is_cut
-    for pick in picks:
-        mention, sentence = digest.mentions[pick.at], bisect(stops, pick.at)
-        if pick.force is Force.STATED or (mention.naming is Naming.VALUE and not is_cut):
-            yield pick
-            continue
-        has_rival = any(bisect(stops, other.at) == sentence and other.value != pick.value for other in own)
-        if (has_rival and pick.force < Force.POINTED) or (pick not in own and (own or not is_short)):
-            continue
-        if is_short:
-            is_sole = not stops and mention.bearing is not Bearing.ASIDE
-            force = pick.force if pick.force > Force.PASSING or is_sole or mention.bearing is Bearing.APT else Force.NONE
-        elif sentence == 0 and stops:
-            force = _as_opening(outline, mention, pick.force, is_cut)
-        else:
-            force = Force.NONE if is_cut else _as_close(mention, pick.force, len(stops) - sentence)
-        if force:
-            yield replace(pick, force=force)
-
-
-def _as_opening(outline: str, mention: Mention[T], force: Force, is_cut: bool) -> Force:
-    """A long reply may answer first and explain afterwards, but a calculation opens on what is given."""
-    is_apt = mention.bearing is Bearing.APT
-    if mention.naming is not Naming.LABEL and len(grammar("MATHS|IS NUMBER").findall(outline)) > _SUMS:
-        return Force.NONE
-    if force >= Force.POINTED and (is_apt or mention.naming is Naming.LABEL):
-        return Force.IMPLIED
-    if is_apt:
-        return Force.NONE if is_cut else Force.POINTED
-    return force if force >= Force.POINTED and not is_cut else Force.NONE
-
-
-def _as_close(mention: Mention[T], force: Force, to_come: int) -> Force:
-    """The nearer the end, and the more it takes up the question, the less firm a sentence need be."""
-    is_apt = mention.bearing is Bearing.APT
-    if force is Force.IMPLIED:
-        return force if to_come < _CLOSING_SENTENCES or is_apt or mention.naming is Naming.LABEL else Force.NONE
-    if not to_come and force is Force.POINTED:
-        return Force.IMPLIED
-    if to_come < _CLOSING_SENTENCES and is_apt and force >= Force.PROSE:
-        return force
-    return force if not to_come and (force is Force.PROSE or is_apt) else Force.NONE
 
 
 def _empty_slots(outline: str, picks: list[Claim[T]]) -> Iterator[Claim[T]]:

@@ -50,7 +50,7 @@ def find_letters(text: str, choices: tuple[str, ...], question: str) -> Iterator
         after = compiled(_CLOSE).match(text, end)
         assert before and after
         is_worded = len(before[0]) > len(before["open"] or "") and (letters not in "ai" or before["open"])
-        is_item = compiled(r"[A-Z][.:)]\ *(?:[A-Z\d]|[a-z]+\ )").match(text, start) is not None
+        is_item = compiled(rf"[A-Z][.:)]\ *(?:[A-Z\d{UNSPACED}]|[a-z]+\ )").match(text, start) is not None
         is_bracketed = before["open"] and after["close"] and not compiled(r"\b[A-Za-z]\Z").search(text, max(0, before.start() - 2), before.start())
         # In "A. Red B. Blue" the B follows a word, yet names nothing.
         is_label = is_worded or is_bracketed or after["suffix"] or (is_item and options == next_item)
@@ -68,7 +68,7 @@ def find_letters(text: str, choices: tuple[str, ...], question: str) -> Iterator
             end, is_label = after.end() if before["open"] or not is_worded or after["suffix"] else end, True
         if max(options) < len(choices):
             # "(a) The mass is ..." is a part of the question.
-            is_part = len(letters) > 1 or (letters.islower() and compiled(r"\ +[A-Z\d]").match(text, end))
+            is_part = len(letters) > 1 or (letters.islower() and (compiled(r"\ +[A-Z\d]").match(text, end) if is_label else len(text) > 80))
             naming = Naming.PART if is_part else Naming.LABEL if is_label else Naming.LETTER
             yield Mention(start, end, naming, options)
         elif letters.isupper():
@@ -79,7 +79,7 @@ def _is_name(text: str, at: int) -> bool:
     """Whether a letter comes straight after a noun, as in "person B", or answers a "Q:"."""
     if text.startswith("A:", at) and "Q:" in text[max(0, at - 200) : at]:
         return True
-    before = compiled(rf"(?:\w+\ )?(?:[A-Za-z]{{2,}}\ |[{UNSPACED}]{{1,4}}\ ?)\Z").search(text, max(0, at - 24), at)
+    before = compiled(rf"(?:[\w']+\ )?(?:[A-Za-z]{{2,}}\ |[{UNSPACED}]{{1,4}}\ ?)\Z").search(text, max(0, at - 24), at)
     return bool(before and grammar(r"WORD\Z").search(outline(before[0])) or (before and before[0].endswith(("oints ", "ertices "))))
 
 

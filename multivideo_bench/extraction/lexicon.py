@@ -22,7 +22,7 @@ _CLASSES = {
     "CHOOSE": """choose/choosing/chose/chosen/pick/picking/picked/select/selecting/selected/submit/vote/prefer,
         go/going/went/stick/sticking/stay with, go/going/opt/vote/settle for, settle/settled/settling on,
         lean/leaning/keeping/meant, lean/leaning/leaned toward/towards, decided/land/landed on, i mean, stand by,
-        i/i'll/i'd/will/would/to/let's answer/say/take/put/mark, i'd have to say, gets my vote, confident in/about, money/back on,
+        i/i'll/i'd/will/would/to/let's answer/say/take/put/mark, i'd have to say, confident in/about, money/back on,
         change/changing/changed/switch/revise/update my/this/that/it, defaulting to, 选/选择/倾向/倾向于/改为/改成""",
     "GUESS": """guess/guessing/forced/pressed/猜/猜测/一定要/必须/非要, must/to choose/pick/select/guess,
         must answer""",
@@ -50,7 +50,8 @@ _CLASSES = {
         most/more accurate/plausible/appropriate/suitable/reasonable/probable/fitting/consistent/convincing,
         more likely""",
     "FITS": """fit/fits/match/matches/matching/works/wins/holds/stands/remains/aligns/satisfies/meets/applies,
-        makes sense, makes the most sense, is left, consistent/aligns with, 符合/吻合/✓/✔/✅/√/←/<-""",
+        makes sense, makes the most sense, is what, gets my vote, 其他都不对/其余都不对,
+        is left, consistent/aligns with, 符合/吻合/✓/✔/✅/√/←/<-""",
     "POINTS": """corresponds/corresponding/points/point/pointing/leads/leading/maps to, supports/favors/favours,
         suggests/indicates/confirms/gives/giving/makes/making/means/namely/i.e./即/对应/->/=>/→/⇒/➡/👉/∴,
         described/captured/represented by/in/as, arrive at, point/points toward/towards""",
@@ -87,12 +88,14 @@ _CLASSES = {
     "AND": "and/&/和/与/及/还有",
     "OR": "or/either/或/或者/还是",
     "THEN": "then/afterwards/later/随后/然后/接着/再",
+    "STEP": "首先/第一步/步骤, to solve/determine/find, we/i need to, step 1",
     "MOST": "most/least/fewest/more/fewer/higher/lower/larger/smaller/faster/slower/greater/最/更, odd one",
     "IF": "if/unless/suppose/supposing/assuming/otherwise, in case, 如果/假如/若/除非",
-    "WHETHER": """whether/是否/check/checking/consider/examine/analyzing/evaluate/来看, look/looking at,
+    "WHETHER": """whether/是否/check/checking/consider/examine/analyzing/evaluate, look/looking at,
         no sign/evidence/indication/mention""",
     "EXAMPLE": "e.g./format/例如, for example/instance, such as, reply/response/should like, should look like",
     "ONCE": """initially/originally/previously/earlier/considered/tempted/起初/一开始, at first, mistake is/would,
+        mistake is to choose/pick,
         first/initial/previous/original answer/guess/thought/instinct/choice/impression, my answer was,
         second/next best, other/alternative/another answer/guess/choice/option, alternative,
         one/you/some/many/others might/may/could""",
@@ -132,7 +135,7 @@ _TOKEN = rf"""[a-z]+(?:'t\b|'[a-z]{{1,2}}\b(?<![a-z]{{6}}'s))?(?![^\W\d{UNSPACED
 @cache
 def _phrases() -> tuple[dict[tuple[str, ...], str], dict[str, int]]:
     """Each phrase's symbol, and the length of the longest phrase that each word opens."""
-    symbols: dict[tuple[str, ...], str] = {("'s",): SYMBOLS["IS"]}
+    symbols: dict[tuple[str, ...], str] = {("'s",): SYMBOLS["IS"], ("first", ","): SYMBOLS["STEP"]}
     for name, listed in _CLASSES.items():
         for phrase in listed.split(","):
             places = [[word] if word == "n/a" else word.split("/") for word in phrase.split()]

@@ -146,4 +146,4 @@ def _continues_list(text: str, first: Named, second: Named) -> bool:
     if is_single and is_negated:
         return compiled(r"\ *+(?:,|n?or\b)").match(text, second.end) is not None
     opens_verdict = _comes_after(r"\bis|[选是为]", text, first) and compiled(r"(?:[A-Z,\ 和]|and){1,24}(?:are\b|[均都])").match(text, second.start)
-    return not (is_single and opens_verdict) and not compiled(_OWN_VERB).match(text, second.end)
+    return not (is_single and (opens_verdict or compiled(_OWN_VERB).match(text, second.end)))

@@ -8,7 +8,7 @@ from multivideo_bench.extraction.markup import clean
 from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.result import Force, Mention, Naming
 from multivideo_bench.extraction.texts import Options
-from multivideo_bench.extraction.words import STOP, split_words
+from multivideo_bench.extraction.words import split_words
 
 VALUES = {
     **dict.fromkeys(["yes", "true", "是", "是的", "对", "正确"], True),
@@ -39,7 +39,8 @@ _POLAR = rf"""(?im)
 """
 _AFFIRMING = ("right", "does", "yes", "shi")
 _ASKED = r"(?i)(?:\A|[\n.:,?]\s*)(?:is|are|was|were|do|does|did|has|have|can|will|would)\ ([^?\n]{3,400})\?"
-_UNASKED = {"this", "that", "thes", "ther", "in", "of", "video", "imag", "pictur", "any", "do", "doe", "did", STOP}
+_DOUBT = "[WHETHER IF CANNOT DECLINES SORRY TELL NONE MAYBE]"
+_UNASKED = "this that these there in of video image picture any do does did ."
 
 
 def polar_options(choices: tuple[str, ...]) -> dict[int, bool]:
@@ -63,7 +64,8 @@ def find_polar(text: str, values: dict[int, bool], question: str) -> Iterator[Me
 
 def _restatements(text: str, asked: str) -> Iterator[tuple[int, int, bool]]:
     """The clauses that repeat the question's words in order. A denial need repeat only most of them."""
-    wanted = [word[0] for word in split_words(asked) if word[0] not in _UNASKED]
+    unasked = {word[0] for word in split_words(_UNASKED)}
+    wanted = [word[0] for word in split_words(asked) if word[0] not in unasked]
     if not wanted or grammar("[NOT NO OR]").search(outline(asked)):
         return
     for clause in compiled(r"(?:(?!\ (?:because|since|but|as\ it)\b)[^.?!;\n]|\.\d)++").finditer(text):
@@ -79,7 +81,7 @@ def _restatements(text: str, asked: str) -> Iterator[tuple[int, int, bool]]:
         start = clause[0].rfind(",", 0, found[0][1]) + 1
         symbols = outline(clause[0][start : found[-1][2]])
         denials = len(grammar("[NOT NO]").findall(symbols))
-        is_open = grammar("[WHETHER IF CANNOT DECLINES SORRY TELL NONE MAYBE]").search(outline(clause[0]))
+        is_open = set(grammar(_DOUBT).findall(outline(clause[0]))) - set(outline(asked))
         if not is_open and (denials == 1 if len(found) < len(wanted) else denials < 2):
             if denials == 0 or len(found) == len(wanted) or found[-1][0] == wanted[-1] and not grammar("MOST").search(symbols):
                 yield clause.start() + start, clause.start() + found[-1][2], not denials

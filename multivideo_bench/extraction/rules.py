@@ -64,7 +64,7 @@ RULES = (
     Rule("put right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
          "[WAIT NO SORRY] [,:-]", "STOP"),
     Rule("called right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
-         after=rf"""(?!WOULD ANY* IF) (?!WOULD IS RIGHT IN) {_CALLED} (?:RIGHT(?!,?BUT)|FITS|IT STOP|THE WORD STOP)
+         after=rf"""(?!WOULD ANY* IF) (?!WOULD IS RIGHT IN) {_CALLED} (?:RIGHT(?!,?BUT)|FITS|IT STOP|THE WORD STOP|(?<=SURE)STOP)
                   | [,:(-]? IT? HEDGE{{0,2}} (?:FITS | BEST | RIGHT PAUSE | IT IS STOP | (?<=SURE)VERB)
                   | [WORD VERB]{{1,3}} BEST | VERB [THE IT] [WORD VERB]{{0,3}} BEST"""),
     Rule("pointed to", Force.IMPLIED, Method.STATEMENT, _LETTER,
@@ -95,7 +95,7 @@ RULES = (
     Rule("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
          "SENTENCE", "(?<=LABEL) | [.:,(-]"),
     Rule("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,
-         after=r"\)? STOP"),
+         "(?<![WORD VERB] IN)", r"\)? STOP"),
     Rule("predicate", Force.PROSE, Method.TEXT, "Ⓣ",
          _PREDICATE),
     Rule("subject", Force.PROSE, Method.TEXT, "Ⓣ",
@@ -106,14 +106,13 @@ RULES = (
 )
 # fmt: on
 
-_DENIED = """(?:[NOT NO THAN CANNOT] | WRONG [ANSWER OPTIONS CHOICE]? :)
+_DENIED = """(?:[NOT NO THAN CANNOT] | NOT VERB | WRONG [ANSWER OPTIONS CHOICE]? :)
     [SURE THE IN CHOOSE GUESS HAS IS OR FITS THINK IT ANSWER OPTIONS CHOICE WOULD (]{0,4}"""
 _CALLED_WRONG = """(?:[:(-] | ,[IT BUT],? | ,[NONE WORD],)? [IS SURE WOULD]{0,4} THE?
     (?: WRONG | NO PAUSE | WORD? [NOT CANNOT] (?!ONLY|[THE IN]{0,3}MENTION) )"""
-_UNCOMMITTED = r"""(?:[NOT CANNOT] [SURE IS IN]* [THINK TELL POINTS] | WHETHER) [^.?\n,;: BUT SO ALTHOUGH -]*
+_UNCOMMITTED = r"""(?:[NOT CANNOT] [SURE IS IN]* [THINK TELL POINTS] | WHETHER) [^.?\n,;:) BUT SO ALTHOUGH -]*
   | (?:IF|EXAMPLE) [^.?\n,;: BUT SO THEN GUESS -]*
   | EXAMPLE [,:]? (?:ANSWER :)? | DECLINES [TELL WORD VERB]{0,2} OPTIONS [(:]?"""
-_CONCEDED = r"SENTENCE BUT? ALTHOUGH [^.?\n,;]*"
 _SUPPOSED = r"[IF ONCE EXAMPLE] [^.?\n BUT GUESS WAIT]*"
 _CONDITIONAL = ",? ONLY? IF (?!IT WOULD|IT? GUESS) | WOULD WORD | ,BUT IT WOULD IS"
 
@@ -150,9 +149,19 @@ def weigh(outline: str, at: int, least: Force) -> tuple[Force, Method]:
     force = max(force, least)
     if not force or precedes(_UNCOMMITTED, outline, at) or _is_asked(outline, at):
         return Force.NONE, method
-    is_conceded = force < Force.STATED and precedes(_CONCEDED, outline, at) and follows("ANY*,", outline, at)
-    is_supposed = precedes(_SUPPOSED, outline, at) or follows(_CONDITIONAL, outline, at)
-    return min(force, Force.PROSE) if is_conceded or is_supposed else force, method
+    if force < Force.STATED and is_conceded(outline, at):
+        return Force.PASSING, method
+    if precedes(_SUPPOSED, outline, at) or follows(_CONDITIONAL, outline, at):
+        is_dropped = precedes("ONCE ANY*", outline, at) and follows("ANY* BUT", outline, at)
+        return Force.NONE if is_dropped else min(force, Force.PROSE), method
+    return force, method
+
+
+def is_conceded(outline: str, at: int) -> bool:
+    """Whether the mention at a position stands in a clause that gives way to the rest of its sentence."""
+    if precedes(r"SENTENCE BUT? ALTHOUGH [^.?\n,;]*", outline, at):
+        return follows("ANY*,", outline, at)
+    return precedes(r"TEXT ANY* , ALTHOUGH [^.?\n,;]*", outline, at)
 
 
 def _is_asked(outline: str, at: int) -> bool:

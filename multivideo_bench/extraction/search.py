@@ -77,7 +77,7 @@ class Search(Generic[T]):
             if claim.force is Force.STATED and claim.value is not None and claim.method in ANNOUNCING:
                 return claim
         digest = self._digest(response, passages(response, span, self.reach))
-        is_cut = is_cut or (end - start > _LONG and _breaks_off(response[start:end], digest.outline))
+        is_cut = is_cut or (end - start > _LONG // 2 and _breaks_off(response[start:end], digest.outline))
         claim = self._last_word(response, digest, is_cut)
         return replace(claim, method=Method.UNFINISHED) if is_cut and not claim.force else claim
 

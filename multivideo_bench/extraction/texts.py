@@ -18,7 +18,8 @@ _PEOPLE = {"man", "woman", "men", "women", "peopl", "boy", "girl", "child", *"�
 _PRONOUNS = {"he", "she", "it", "they"}
 # Stems without which an option says something else: denials, numbers, labels and directions.
 _ESSENTIAL = r"no|not|never|non|neither|without|cannot|\w+n't|[不没未无非√π+<-]|[\d\#].*|[a-z]|left|right|front|rear"
-_OPERAND = r"[+×÷/^√_=<]\ *\Z|[\w)]\ ?-\ ?\Z|\\(?:sqrt|times|cdot|div|[dt]?frac)[\ \d]*\Z|[a-z\d]\Z"
+_FRACTION = r"\\[dt]?frac\ *\\?\Z"
+_OPERAND = r"[+×÷/^√_<]\ *\Z|[\w)]\ ?-\ ?\Z|\\(?:sqrt|times|cdot|div|[dt]?frac)[\ \d]*\Z|[a-z\d]\Z"
 _OPERATOR = r"\ *(?:[+×÷/^√π=]|-\ ?\d|\\(?:sqrt|times|cdot|div|pi))|\ +\d|-[a-z]|(?!x\b)[a-z]"
 # Words in their other senses: "the one", "he left the room", "right, so", "first, I look".
 _OTHER_SENSE = r"""(?im)
@@ -29,7 +30,8 @@ _OTHER_SENSE = r"""(?im)
   | right\ (?:now|away|after|before|answer|option|choice|angle|triangle)\b
   | (?:(?<=that's\ )|(?<=you're\ )|(?<=you\ are\ )|(?<=\ball\ )) right | (?<=\ba\ ) second\b(?!\ [a-z]{4})
   | (?:^|(?<=[.!?]\ )) (?:right|first|second|third),\ (?!because|since|as\b|not\b|next|near|just|be[sh]i)
-  | (?-i:[Ii]\ (?!only|and)[a-z]|I') | [a-z]-[a-z]{2} | (?<=')s | (?<![色是为\W])[金黑白红东西前后左右](?!色)\w
+  | (?-i:[Ii]\ (?!only|and)[a-z]|I') | [a-z]-[a-z]{2} | (?<=')s | (?<=[^色是为向在的\W])[金黑白红东西前后左右](?!色)\w
+  | \w+\ to\ (?:help|assist)
 """
 _ZERO = r"(?i) (?:(?<=there\ are\ )|(?<=there\ were\ )) no(?:ne)?\b | \bnone(?=\ *+(?:[.!⟧]|\Z))"
 
@@ -82,7 +84,7 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
             alias = _core(stem) if stem[-1] == "v" else stem.removesuffix("th") + "v"
             holding = holders.get(alias) or holders.get(stem[:-1] + "th" if stem[-1] == "v" else "", [])
         else:
-            holding = holders.get(stem, [])
+            holding = holders.get(stem, []) + (holders.get(_core(stem), []) if _core(stem) != stem else [])
         fits = [(fit, at) for at in holding if (fit := _fit(text, words, first, wordings[at]))]
         if not fits:
             continue
@@ -90,7 +92,9 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
         last, _, is_whole = best
         end = words[last][2]
         options = [at for fit, at in fits if fit == best]
-        if _is_look_alike(text, words, first, last) or (len(options) > 1 and not is_whole):
+        if compiled("/|frac").search(choices[options[0]]) and (opener := compiled(_FRACTION).search(text, max(0, start - 10), start)):
+            start = opener.start()
+        if _is_look_alike(text, start, words, first, last) or (len(options) > 1 and not is_whole):
             continue
         literal = [at for at in options if _squeezed(choices[at]) == _squeezed(text[start:end])]
         if text[start - 1 : start] == "(" and ")" in text[start:end]:
@@ -118,12 +122,14 @@ def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[in
         elif at == first:
             # "2" and "the second" are parts of "Video 2", and "Video 2" is all of "The second".
             is_video = words[at][0][-1] == "v"
+            if text[words[at][1] : words[at][2]] == "one":
+                return None
             return (first, 0, is_video) if len(left) == 1 and left[0][-1] in ("h" if is_video else "v") else None
         elif stem not in _SKIPPED or at - last > 2 or not left:
             break
     remaining = iter(option.stems)
     if not all(stem in remaining for stem in said):
-        is_listed = compiled(r",|\ [Aa]\ ").search(text, words[first][1], words[last][2])
+        is_listed = compiled(r"[,)]|\ [Aa]\ ").search(text, words[first][1], words[last][2])
         if option.is_ordered or is_listed or set(left) - _OPTIONAL:
             return None
     missing = set(left)
@@ -132,17 +138,19 @@ def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[in
     if not missing or (is_lowered and missing <= _PEOPLE | _PRONOUNS) or missing <= _PRONOUNS:
         return last, 2 if not missing else 1, True
     if option.needed and not missing & option.needed and not (option.is_ordered and any(map(_is_figure, missing))):
-        return last, 1, len(said) > 1 and missing <= _OPTIONAL
-    is_phrase = (last + 1 == len(words) or words[last + 1][0] == STOP) and (before == STOP or is_lowered)
+        return last, 1, missing <= (_OPTIONAL if len(said) > 1 else {"tim", "degre"})
+    is_phrase = (last + 1 == len(words) or words[last + 1][0] == STOP) and (
+        before == STOP or is_lowered or compiled(r"(?<=\ is\ )\w+ing\b").match(text, words[first][1])
+    )
     if is_phrase and 2 * len(said) >= len(option.stems) and not any(map(compiled(_ESSENTIAL).fullmatch, missing)):
         return last, 0, True
     return None
 
 
-def _is_look_alike(text: str, words: list[Word], first: int, last: int) -> bool:
+def _is_look_alike(text: str, start: int, words: list[Word], first: int, last: int) -> bool:
     """Whether words only look like an option: a term of a longer expression, or a word in another sense."""
-    start, end = words[first][1], words[last][2]
-    if text[start] in "0123456789-\\√" and compiled(_OPERAND.replace("=", "")).search(text, max(0, start - 12), start):
+    end = words[last][2]
+    if text[start] in "0123456789-\\√" and compiled(_OPERAND).search(text, max(0, start - 12), start):
         return True
     if text[end - 1].isdigit() and words[last][0][-1] != "v" and compiled(_OPERATOR).match(text, end):
         return True

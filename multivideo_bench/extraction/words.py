@@ -31,12 +31,12 @@ _BASES = dict.fromkeys(_IDLE.split(), "") | {
 _VIDEO = r"(?:videos?|clips?|视频)"
 _WORD = rf"""
     (?P<item> (?:^|\n)\ {{0,8}}\d\d?[.)]\ +(?=\S) )
-  | (?P<video> {_VIDEO}\ ?(?:\#|number\ )?(?P<number>{NUMERAL}) | (?P<place>{ORDINAL})\ ?{_VIDEO}(?!\ ?\d) )
+  | (?P<video> {_VIDEO}\ ?(?:\#|number\ )?(?P<number>{NUMERAL}) | (?P<place>{ORDINAL})\ ?(?:{_VIDEO}|one\b)(?!\ ?\d) )
   | (?P<other> (?:frames?|steps?|scenes?|question|步骤)\ \#?\d+ | \d+(?::\d\d)+ | \d[dk]\b
-             | 一[样起些直致定般下共边旁侧会] | 十分 | 进一步 )
+             | 一[样起些直致定般下共边旁侧会] | (?<=数)一(?=数) | (?<=这是)一个 | 十分 | 进一步 )
   | (?P<ordinal> (?<!\d\ )(?<!\d-){ORDINAL} )
   | (?P<ratio> (?:(?<=frac)\ +\d{{1,9}}\ +|(?<![√\d])(?<!√\ )(?<!sqrt\ )\d{{1,9}}[/:])\d{{1,9}}(?!\.?\d) )
-  | (?P<numeral> {NUMERAL} )
+  | (?P<numeral> {NUMERAL} | \ba(?=\ minute\b) )
   | (?:south|north)(?=east|west) | [^\W\d{UNSPACED}π]++(?:'t\b)? | 视频 | 分钟 | 小时 | 公[里斤] | 厘米 | 千克
   | [{UNSPACED}%°√π+<²³\d] | (?<![\w)%-])-(?=\ *[\d\\√]) | (?P<stop> [.!?](?![^\s⟧{UNSPACED}]) | [\n⟦⟪⟧] )
 """
