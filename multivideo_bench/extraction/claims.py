@@ -62,7 +62,7 @@ def _as_item(
 ) -> tuple[Force, Method]:
     """An item of a list is a pick only if it is announced, favoured, or opens the reply unopposed."""
     outline = digest.outline
-    heads_list = follows("LABEL", outline, at) or (
+    heads_list = follows("WORD? LABEL", outline, at) or (
         precedes(r"\n", outline, at) and follows(r"\n* [LABEL LETTER]", outline, at)
     )
     if force is Force.STATED and method in ANNOUNCING and not heads_list:

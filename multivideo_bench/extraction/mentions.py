@@ -123,8 +123,11 @@ def _continues_list(text: str, first: Named, second: Named) -> bool:
     is_negated = _comes_after("not|n't|不是?", text, first)
     if gap is None:
         between = text[first.end : second.start].strip(" ")
-        if first.naming is not second.naming or first.naming is Naming.LABEL:
+        if first.naming is not second.naming:
             return False
+        if first.naming is Naming.LABEL:
+            # Lines that skip a letter are picks, not the list of options.
+            return between == "\n" and min(second.value or [0]) > max(first.value or [0]) + 1
         is_column = between == "\n" and first.naming is Naming.LETTER
         return bool(is_column and compiled(r"\ *+(?:\n|\Z)").match(text, second.end)) or (
             between in ("-", "->", "→", ">") and not is_negated

@@ -12,7 +12,7 @@ from multivideo_bench.extraction.rules import follows, is_conceded
 _SHORT = 48
 _CLOSING_SENTENCES = 3
 _STEPS = r"SENTENCE STEP | LINE WORD? NUMBER ANY* [.\n]+ ANY* [.\n]* LINE WORD? NUMBER"
-_SUMS = "(?:[^MATHS]* MATHS){3}"
+_SUMS = "(?:[^MATHS]*+ MATHS){3} | (?:[^NUMBER]*+ NUMBER){6}"
 
 
 def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> Iterator[Claim[T]]:
@@ -27,6 +27,8 @@ def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> It
         if pick.force is Force.STATED or (mention.naming is Naming.VALUE and not is_cut):
             force = pick.force
         elif (mention.bearing is Bearing.ECHO and (own or not is_short)) or _is_described(outline, pick, own):
+            continue
+        elif is_working and follows("ANY* IS -? NUMBER", outline, pick.at):
             continue
         elif is_short:
             is_last = not to_come and mention.bearing is not Bearing.ASIDE and not follows(r":\Z", outline, pick.at)
@@ -67,7 +69,7 @@ def _as_close(mention: Mention[T], force: Force, to_come: int, is_working: bool)
         return force if is_near or mention.naming is Naming.LABEL else Force.NONE
     if not to_come and force >= Force.POINTED:
         return Force.IMPLIED
-    if not to_come and force is Force.PROSE:
+    if not to_come and force is Force.PROSE and not (is_working and mention.naming is Naming.LETTER):
         return Force.POINTED if is_apt else force
     if force is Force.PASSING:
         return force if is_apt and not (to_come or is_working) else Force.NONE

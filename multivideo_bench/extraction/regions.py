@@ -33,7 +33,8 @@ _THINKING_TAG = rf"""(?i)(?=[<◁\[a])(?:
       | </{_THOUGHT}> | ◁/think▷ | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final | assistantfinal )
     (?! `?\ (?:tags?\b|and\ `?</) | \ ?</think>\ tags )
 )"""
-_FOLLOW_UP = r"""(?:Question(?:\ \d+)?|Q\d*|Problem|Human|USER|User|Hint|问题|题目)\ ?[:：]"""
+_FOLLOW_UP = r"""[\n.。] (?: [\ *\#]{0,9}+ (?:Question(?:\ \d+)?|Q\d*|Problem|Human|USER|User|Hint|问题|题目)\ ?[:：]
+    | (?<=\n) [^\n?]{9,300}+ \?\s{1,4} \(?A[.)]\  )"""
 _CUES = ("nswer", "NSWER", "boxed", "_box", "ption", "hoice", "orrect", "onclusion", "CONCL", "答案", "选")
 _BREAKS = ("\n", ". ", "。")
 
@@ -85,10 +86,7 @@ def _has_words(response: str, span: Span) -> bool:
 
 def follow_ups(response: str, span: Span) -> Iterator[int]:
     """Where the response, having said something, puts a question of its own."""
-    for colon in compiled("[:：]").finditer(response, *span):
-        label = compiled(_FOLLOW_UP).search(response, max(span[0], colon.start() - 12), colon.end())
-        if label and compiled(r"[\n.。]\ *\Z").search(response, max(span[0], label.start() - 4), label.start()):
-            yield label.start()
+    return (found.start() + 1 for found in compiled(_FOLLOW_UP).finditer(response, *span))
 
 
 def trimmed(response: str, span: Span) -> Span:

@@ -37,7 +37,7 @@ _CALLED = rf"{_ASIDE} (?:{_IS}|BECAUSE) [SURE THE ONLY MOST IS]{{0,4}}"
 # fmt: off
 RULES = (
     Rule("in tags or a box", Force.STATED, Method.SLOT, _ANY,
-         r"[⟦⟪] (?:WORD IS)? FILLER{0,6}", r"PAUSE | BECAUSE | PLAIN{0,6} \n* ⟧"),
+         r"[⟦⟪] (?:WORD IS)? FILLER{0,6}", r"PAUSE | BECAUSE | ⟦ | PLAIN{0,6} \n* ⟧"),
     Rule("after the word answer", Force.STATED, Method.SLOT, _ANY,
          rf"ANSWER {_QUALIFIED} (?:{_IS}|[POINTS :)\n-]) (?:FILLER|ANSWER|SURE AND SURE){{0,8}}"),
     Rule("straight after the word answer", Force.STATED, Method.SLOT, _LETTER,
@@ -91,11 +91,11 @@ RULES = (
          "CLAUSE BUT? ONLY IN? THE? | MOST PLAIN{0,14} IS IN? THE?"),
 
     Rule("ends its clause as predicate", Force.POINTED, Method.TEXT, "ⓉⓅ",
-         rf"{_PREDICATE} | [WORD VERB)] :", "THE? PAUSE | IN WORD STOP | [AND ALTHOUGH] THE | BECAUSE"),
+         rf"{_PREDICATE} | IS VERB | [WORD VERB)] :", "THE? PAUSE | IN WORD STOP | [AND ALTHOUGH] THE | BECAUSE"),
     Rule("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
          "SENTENCE", "(?<=LABEL) | [.:,(-]"),
     Rule("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,
-         "(?<![WORD VERB] IN)", r"\)? STOP"),
+         "(?<![WORD VERB IT] IN)", r"\)? STOP"),
     Rule("predicate", Force.PROSE, Method.TEXT, "Ⓣ",
          _PREDICATE),
     Rule("subject", Force.PROSE, Method.TEXT, "Ⓣ",
@@ -106,9 +106,9 @@ RULES = (
 )
 # fmt: on
 
-_DENIED = """(?:[NOT NO THAN CANNOT] | NOT VERB | WRONG [ANSWER OPTIONS CHOICE]? :)
+_DENIED = """(?:[NOT NO THAN CANNOT] | NOT VERB | NOT WORD IN | WRONG [ANSWER OPTIONS CHOICE]? :)
     [SURE THE IN CHOOSE GUESS HAS IS OR FITS THINK IT ANSWER OPTIONS CHOICE WOULD (]{0,4}"""
-_CALLED_WRONG = """(?:[:(-] | ,[IT BUT],? | ,[NONE WORD],)? [IS SURE WOULD]{0,4} THE?
+_CALLED_WRONG = """(?:[:(-] | ,[IT BUT],? | ,[NONE WORD], | ,(?=IS))? [IS SURE WOULD]{0,4} THE?
     (?: WRONG | NO PAUSE | WORD? [NOT CANNOT] (?!ONLY|[THE IN]{0,3}MENTION) )"""
 _UNCOMMITTED = r"""(?:[NOT CANNOT] [SURE IS IN]* [THINK TELL POINTS] | WHETHER) [^.?\n,;:) BUT SO ALTHOUGH -]*
   | (?:IF|EXAMPLE) [^.?\n,;: BUT SO THEN GUESS -]*

@@ -17,10 +17,11 @@ from multivideo_bench.extraction.regions import (
     split_thinking,
     trimmed,
 )
-from multivideo_bench.extraction.result import ANNOUNCING, Claim, Digest, Force, Found, Mention, Method, Naming, Span, T
+from multivideo_bench.extraction.result import ANNOUNCING, Bearing, Claim, Digest, Force, Found, Mention, Method, Naming, Span, T
 
 _SECOND_THOUGHTS = "[WAIT RETRACT RECHECK SORRY] | NO[,.-]"
 _CORRECTION = "[WAIT RETRACT SORRY] | NO[,.-]"
+_ALONGSIDE = r"[,(⟧]* OR HEDGE* [(⟪]? | ⟧ [, AND]+ ⟪"
 _CUT_SHORT = ("length", "max_tokens", "cell_limit")
 _LONG = 250
 
@@ -63,8 +64,9 @@ class Search(Generic[T]):
         for end in islice(follow_ups(response, span), 3):
             claim = self._read(response, (span[0], end), is_cut=False)
             asked = compiled(r"\w+").findall(response[end : end + 160].lower())[1:9]
-            is_restated = 4 * sum(word in question.lower() for word in asked) > 3 * len(asked)
-            if claim.force >= Force.IMPLIED or (not is_restated and (claim.force or end - span[0] > _LONG)):
+            is_restated = 3 * sum(word in question.lower() for word in asked) > 2 * len(asked)
+            has_worked = claim.force or (question and end - span[0] > _LONG)
+            if claim.force is Force.STATED or (has_worked and not is_restated):
                 return claim
         return self._read(response, span, is_cut)
 
@@ -94,7 +96,9 @@ class Search(Generic[T]):
                     response, place[1]
                 )
                 least = max(mention.least, Force.POINTED) if is_bold else mention.least
-                mentions[len(symbols)] = Mention(*place, mention.naming, mention.value, least, mention.bearing)
+                is_variable = mention.naming is Naming.LETTER and response.endswith("$", 0, place[0])
+                bearing = Bearing.ECHO if is_variable else mention.bearing
+                mentions[len(symbols)] = Mention(*place, mention.naming, mention.value, least, bearing)
                 symbols += mention.naming.value
             symbols += outline(text[done:])
         return Digest(symbols, mentions)
@@ -108,7 +112,7 @@ class Search(Generic[T]):
             standing = self._joined(response, standing, claim, since) or _successor(standing, claim, since)
         if standing.value is not None and _is_taken_back(digest, standing, rejected):
             standing = Claim(standing.at, standing.force, Method.WITHDRAWN)
-        if is_cut and standing.method is not Method.TAG and grammar("[WAIT RECHECK]").search(digest.outline, standing.at):
+        if is_cut and standing.method is not Method.TAG and _is_reopened(digest.outline, standing.at):
             return Claim(standing.at, Force.NONE, Method.UNFINISHED)
         if standing.value is None and any(claim.method is Method.REFUSAL for claim in claims):
             return replace(standing, method=Method.REFUSAL)
@@ -124,8 +128,8 @@ class Search(Generic[T]):
             return None
         between = clean(response[old.span[1] : new.span[0]][-400:]).lower()
         is_aside = new.force < min(old.force, Force.POINTED) and compiled(r"(?<!\d)\.").search(between)
-        is_afresh = new.force is Force.STATED and new.method is not Method.BARE and "⟧" not in since
-        if is_afresh or grammar(f"{_SECOND_THOUGHTS}|SO(?!IS)|OR|⟧[^⟪]*\\n|⟦").search(since):
+        is_afresh = new.force is Force.STATED and new.method is not Method.BARE and "⟧" not in since and since != "\n"
+        if is_afresh or grammar(f"{_SECOND_THOUGHTS}|SO(?!RIGHT)|OR|⟧[^⟪]*\\n|⟦").search(since):
             return None
         value = self.join(old.value, new.value, between)
         if value is None or (is_aside and not compiled(FURTHER).search(between)):
@@ -151,17 +155,24 @@ def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
     if is_pick and standing.value is None and standing.method is not Method.SEVERAL:
         return claim if _revives(standing, claim, since) else standing
     is_firm = is_pick and claim.force >= Force.IMPLIED
+    is_again = is_pick and claim.force == standing.force == Force.POINTED
     if is_firm and _is_among(claim.value, standing.value):
         return claim
     if claim.force > Force.PASSING and claim.method is not Method.NONE:
-        if grammar(_SECOND_THOUGHTS).search(since) if is_firm else grammar(_CORRECTION).search(since[-18:]):
+        if grammar(_SECOND_THOUGHTS).search(since) if is_firm or is_again else grammar(_CORRECTION).search(since[-18:]):
             return claim
     if is_pick and claim.value != standing.value:
         are_verdicts = claim.force is Force.IMPLIED and grammar("[RIGHT FITS]").search(since[:6]) and not grammar("[SO BUT]").search(since)
         is_level = claim.force == standing.force and (claim.force < Force.IMPLIED or are_verdicts)
-        if is_level or grammar(r"[,(⟧]* OR HEDGE* [(⟪]?").fullmatch(since):
+        if is_level or grammar(_ALONGSIDE).fullmatch(since):
             return Claim(claim.at, standing.force, Method.SEVERAL)
     return claim if claim.force >= standing.force else standing
+
+
+def _is_reopened(symbols: str, at: int) -> bool:
+    """Whether doubts follow a pick. After one that opens the reply, a "but" is part of the explanation."""
+    is_opening = not grammar(r"[.?\n]").search(symbols, 0, at)
+    return grammar("WAIT" if is_opening else "WAIT | SENTENCE BUT").search(symbols, at) is not None
 
 
 def _is_among(one: object, several: object) -> bool:

@@ -12,8 +12,8 @@ from multivideo_bench.extraction.words import STOP, Word, split_words
 
 Options = frozenset[int]
 
-_SKIPPED = {"1th", "by", "with", "of", "in", "on", "very", "slight", "quick", "also", "like", "video", "befor"}
-_OPTIONAL = {"direct", "due", "on", "in", "at", "of", "sid", "about", "around", "tim", "video", "在", STOP}
+_SKIPPED = {"1th", "by", "with", "of", "in", "on", "very", "slight", "quick", "also", "like", "video", "befor", "squar", "cubic"}
+_OPTIONAL = {"direct", "due", "on", "in", "at", "of", "sid", "about", "around", "tim", "video", "²", "在", STOP}
 _PEOPLE = {"man", "woman", "men", "women", "peopl", "boy", "girl", "child", *"男女人子孩他她"}
 _PRONOUNS = {"he", "she", "it", "they"}
 # Stems without which an option says something else: denials, numbers, labels and directions.

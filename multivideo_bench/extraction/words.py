@@ -17,7 +17,8 @@ _SAME = """grey gray 灰 | color colour | center centre | rear back behind 后 |
     | % percent | degree ° 度 circ | m meter metre 米 | km kilometer kilometre 公里 | √ sqrt | π pi
     | cm centimeter centimetre 厘米 | kg kilogram kilo 公斤 千克 | sec s 秒 | min minute 分钟 | h hr hour 小时
     | ft foot feet | 1 single once | 2 twice | 3 thrice | people person | cannot can't | video clip 视频
-    | red 红 | blue 蓝 | green 绿 | yellow 黄 | black 黑 | white 白 | purple 紫 | orange 橙 | brown 棕 | pink 粉
+    | red crimson scarlet 红 | blue azure 蓝 | green emerald 绿 | yellow 黄 | black 黑 | white 白
+    | purple violet 紫 | orange 橙 | brown 棕 | pink 粉
     | gold golden 金 | silver 银 | left 左 | right 右 | east 东 | south 南 | west 西 | north 北
     | counterclockwise anticlockwise | same unchanged | stay remain
     | sit sat | stand stood | run ran | go went gone goe | take took taken | give gave given | eat ate eaten
@@ -34,10 +35,11 @@ _WORD = rf"""
   | (?P<video> {_VIDEO}\ ?(?:\#|number\ )?(?P<number>{NUMERAL}) | (?P<place>{ORDINAL})\ ?(?:{_VIDEO}|one\b)(?!\ ?\d) )
   | (?P<other> (?:frames?|steps?|scenes?|question|步骤)\ \#?\d+ | \d+(?::\d\d)+ | \d[dk]\b
              | 一[样起些直致定般下共边旁侧会] | (?<=数)一(?=数) | (?<=这是)一个 | 十分 | 进一步 )
+  | (?P<power> (?<=m)(?:[²³]|\ *\^\ *[23]) )
   | (?P<ordinal> (?<!\d\ )(?<!\d-){ORDINAL} )
-  | (?P<ratio> (?:(?<=frac)\ +\d{{1,9}}\ +|(?<![√\d])(?<!√\ )(?<!sqrt\ )\d{{1,9}}[/:])\d{{1,9}}(?!\.?\d) )
+  | (?P<ratio> (?:(?<=frac)(?:\ +\d{{1,9}}\ +|\d)|(?<![√\d])(?<!√\ )(?<!sqrt\ )\d{{1,9}}(?:[/:]|\ [/:]\ ))\d{{1,9}}(?!\.?\d) )
   | (?P<numeral> {NUMERAL} | \ba(?=\ minute\b) )
-  | (?:south|north)(?=east|west) | [^\W\d{UNSPACED}π]++(?:'t\b)? | 视频 | 分钟 | 小时 | 公[里斤] | 厘米 | 千克
+  | (?:south|north)(?=east|west) | [^\W\d{UNSPACED}π²³]++(?:'t\b)? | 视频 | 分钟 | 小时 | 公[里斤] | 厘米 | 千克
   | [{UNSPACED}%°√π+<²³\d] | (?<![\w)%-])-(?=\ *[\d\\√]) | (?P<stop> [.!?](?![^\s⟧{UNSPACED}]) | [\n⟦⟪⟧] )
 """
 
@@ -72,9 +74,9 @@ def _figure(kind: str, match: re.Match[str]) -> str:
         case "numeral":
             return str(Fraction(numeral_value(match[0])))
         case "ratio":
-            above, below = map(int, re.findall(r"\d+", match[0]))
+            above, below = map(int, match[0] if match[0].isdigit() else re.findall(r"\d+", match[0]))
             return str(Fraction(above, below)) if below else match[0]
-    return {"item": "", "stop": STOP}.get(kind, "#" + match[0].removeprefix("0").lstrip(":"))
+    return {"item": "", "stop": STOP, "power": "²"}.get(kind, "#" + match[0].removeprefix("0").lstrip(":"))
 
 
 @lru_cache(maxsize=8192)
