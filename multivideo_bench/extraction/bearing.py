@@ -1,7 +1,6 @@
 """Uses the question to tell a mention that answers it from one that repeats it or is about something else."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import replace
 from functools import lru_cache
 
 from multivideo_bench.extraction.markup import clean
@@ -34,12 +33,14 @@ def _idle_stems() -> frozenset[str]:
     return frozenset([STOP, *(word[0] for word in split_words(_ASKING))])
 
 
-def with_bearings(mentions: list[Mention[T]], text: str, question: str) -> list[Mention[T]]:
-    """The mentions in cleaned `text`, each with how it bears on the question."""
-    return [replace(mention, bearing=_bearing(mention, text, question)) for mention in mentions]
+def restates(text: str, question: str | None) -> bool:
+    """Whether a text that opens with a label, such as "Question:", goes on in the words of `question`."""
+    words = compiled(r"\w+").findall(text.lower())[1:9]
+    return 3 * sum(word in (question or "").lower() for word in words) > 2 * len(words)
 
 
-def _bearing(mention: Mention[T], text: str, question: str) -> Bearing:
+def bearing_of(mention: Mention[T], text: str, question: str | None) -> Bearing:
+    """How a mention in cleaned `text` bears on the question."""
     if not question:
         is_attribute = compiled(_ATTRIBUTE).match(text, mention.start)
         return Bearing.ASIDE if is_attribute else Bearing.UNKNOWN

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from multivideo_bench.extraction.numerals import NUMERAL, numeral_value
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Mention, Naming, valued, Force, Method
+from multivideo_bench.extraction.result import Force, Mention, valued
 
 _WORDS = {"once": "1", "twice": "2", "thrice": "3", "single": "1", "half": "0.5"}
 _QUANTITY = rf"""(?i)

@@ -1,12 +1,9 @@
 """Finds the mentions of options, and joins those that belong together: a letter with its text, and lists."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from multivideo_bench.extraction.bearing import with_bearings
 from multivideo_bench.extraction.letters import find_letters, find_places
-from multivideo_bench.extraction.lexicon import grammar, outline
 from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.polar import VALUES, find_polar, polar_options
 from multivideo_bench.extraction.result import Mention, Naming
@@ -16,6 +13,8 @@ Named = Mention[Options]
 
 _PRECEDENCE = (Naming.LABEL, Naming.LETTER, Naming.TEXT, Naming.PART, Naming.STRAY)
 _LETTERS = (Naming.LETTER, Naming.LABEL)
+# The options' texts are costly to look for, and cannot be in such a sentence.
+_ONLY_A_LETTER = r"(?i:\W*+(?:so|thus|therefore|the|final|correct|best|answer|is)\b)*+\W*+[A-Z]\W*+"
 _LABEL_GAPS = ("", ":", ".", "-", "(", ",", ".(", ":(", "=", "|")
 _LIST_GAP = r"""(?i) \ *+ (?P<comma>[,;]\ *+)? (?:(?P<conjunction>and/or|and|n?or|as\ well\ as|plus|[&/+和与]|或者?|以?及
     |还是|也可能是|就是)\ *+ (?:maybe|perhaps|possibly|(?:it\ )?(?:might|could|may)\ be|also|even|then|是)?
@@ -33,14 +32,14 @@ def unlettered(choices: Sequence[str]) -> tuple[str, ...]:
 
 def spot_options(text: str, choices: tuple[str, ...], question: str, *, lettered: bool = True) -> list[Named]:
     """The mentions of options in cleaned `text`, in order. Unless they are `lettered`, only texts count."""
-    found: list[Named] = []
+    found = [*find_letters(text, choices, question)] if lettered else []
+    if len(found) == 1 and found[0].value and compiled(_ONLY_A_LETTER).fullmatch(text):
+        return found
     if polar := polar_options(choices):
         found += find_polar(text, polar, question)
     found += find_texts(text, tuple("" if polar and each.strip(" .。").lower() in VALUES else each for each in choices))
-    if lettered:
-        found += [*find_letters(text, choices, question), *find_places(text, choices)]
-    mentions = _join_lists(text, _join_labels(text, _outermost(found), choices))
-    return with_bearings(mentions, text, question)
+    found += find_places(text, choices) if lettered else ()
+    return _join_lists(text, _join_labels(text, _outermost(found), choices))
 
 
 def left_over(rejected: list[Named], count: int) -> Options | None:

@@ -13,10 +13,10 @@ from multivideo_bench.extraction.markup import (
     fold,
     mark_enclosures,
 )
+from multivideo_bench.extraction.numerals import IN_WORDS, numeral_value
 from multivideo_bench.extraction.patterns import UNSPACED, compiled
 from multivideo_bench.extraction.regions import failure, passages, split_thinking
 from multivideo_bench.extraction.result import Span
-from multivideo_bench.extraction.numerals import IN_WORDS, numeral_value
 
 # Longer texts are no short answers, and are not searched for wrappers.
 _LONGEST_PHRASE = 10_000

@@ -7,7 +7,7 @@ from multivideo_bench.extraction.counts import list_markers
 from multivideo_bench.extraction.markup import clean
 from multivideo_bench.extraction.numerals import IN_WORDS, PLACES, numeral_value
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Mention, Naming, valued, Force
+from multivideo_bench.extraction.result import Force, Mention, valued
 
 _NOUN = r"(?:(?:video|clip|segment|step|scene|item|event|part|image|frame|shot)s?|视频|片段|步骤)"
 _ITEM = rf"""

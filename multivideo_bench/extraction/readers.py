@@ -4,7 +4,6 @@ Each takes the `question` that was asked and the `finish_reason` that the server
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from decimal import Decimal
 
 from multivideo_bench.extraction.counts import spot_numbers
@@ -18,17 +17,21 @@ from multivideo_bench.extraction.times import join_windows, listed_windows, spot
 
 # A single option is named in a sentence or two, so less of a long reply is read than for a list.
 _REACH = 200
+# Most responses are one of these, and need no search.
+_PLAIN = r"""\s*+ (?: (?P<bare>[A-Z]) | (?:Answer:|The\ answer\ is)\ (?P<slot>[A-Z]) | <answer>(?P<tag>[A-Z])</answer> )
+    \.? \s*+"""
 
 
 def _one_option(
     response: str | None, choices: tuple[str, ...], question: str | None, finish_reason: str | None, *, lettered: bool
 ) -> Found[int]:
     search = Search(
+        question,
         lambda text: spot_options(text, choices, question or "", lettered=lettered),
         remainder=lambda rejected: left_over(rejected, len(choices)),
         reach=_REACH,
     )
-    found = search.run(response, question, finish_reason)
+    found = search.run(response, finish_reason)
     if found.value is None or len(found.value) > 1:
         return Found(None, Method.SEVERAL if found.value else found.method, None)
     return Found(min(found.value), found.method, found.span)
@@ -38,9 +41,9 @@ def extract_choice(
     response: str | None, choices: Sequence[str], question: str | None = None, finish_reason: str | None = None
 ) -> Extraction:
     """The option that `response` finally commits to. `choices` are the options' texts, lettered or not."""
-    bare = compiled(r"\s*+([A-Z])\.?\s*+").fullmatch(response or "")
-    if bare and ord(bare[1]) - ord("A") < len(choices):
-        return Extraction(bare[1], Method.BARE, bare.span(1))
+    plain = compiled(_PLAIN).fullmatch(response or "")
+    if plain and (name := plain.lastgroup) and ord(plain[name]) - ord("A") < len(choices):
+        return Extraction(plain[name], Method(name), plain.span(name))
     found = _one_option(response, unlettered(choices), question, finish_reason, lettered=True)
     return Extraction(None if found.value is None else chr(ord("A") + found.value), found.method, found.span)
 
@@ -56,7 +59,7 @@ def extract_subset(
 ) -> Found[tuple[int, ...]]:
     """The options that `response` finally commits to, as sorted positions from 0."""
     texts = unlettered(choices)
-    found = Search(lambda text: spot_picks(text, texts, question or ""), join_picks).run(response, question, finish_reason)
+    found = Search(question, lambda text: spot_picks(text, texts, question or ""), join_picks).run(response, finish_reason)
     return Found(tuple(sorted(found.value)) if found.value else None, found.method, found.span)
 
 
@@ -71,19 +74,19 @@ def extract_order(
 
     `choices` are the items' texts, if they have any.
     """
-    return Search(lambda text: spot_orders(text, count, choices, question or "")).run(response, question, finish_reason)
+    return Search(question, lambda text: spot_orders(text, count, choices, question or "")).run(response, finish_reason)
 
 
 def extract_windows(
     response: str | None, question: str | None = None, finish_reason: str | None = None
 ) -> Found[tuple[Window, ...]]:
     """The stretches of time that `response` finally commits to, in the order given."""
-    search = Search(lambda text: spot_windows(text, question or ""), join_windows)
-    return listed_windows(response or "") or search.run(response, question, finish_reason)
+    search = Search(question, lambda text: spot_windows(text, question or ""), join_windows)
+    return listed_windows(response or "") or search.run(response, finish_reason)
 
 
 def extract_number(
     response: str | None, question: str | None = None, finish_reason: str | None = None
 ) -> Found[Decimal]:
     """The number that `response` finally commits to."""
-    return Search(lambda text: spot_numbers(text, question or "")).run(response, question, finish_reason)
+    return Search(question, lambda text: spot_numbers(text, question or "")).run(response, finish_reason)

@@ -96,7 +96,7 @@ def trimmed(response: str, span: Span) -> Span:
     return start, max(start, span[0] + len(text.rstrip()))
 
 
-def sentence_start(response: str, at: int, low: int) -> int:
+def _sentence_start(response: str, at: int, low: int) -> int:
     """The start of the sentence around `at`, looking back as far as `low`."""
     found = ((response.rfind(mark, low, at), len(mark)) for mark in _BREAKS)
     return max((place + size for place, size in found if place >= 0), default=low)
@@ -105,6 +105,16 @@ def sentence_start(response: str, at: int, low: int) -> int:
 def _sentence_end(response: str, at: int, high: int) -> int:
     found = ((response.find(mark, at, high), len(mark)) for mark in _BREAKS)
     return min((place + size for place, size in found if place >= 0), default=high)
+
+
+def announcement(response: str, start: int, end: int, reach: int) -> Span | None:
+    """The last sentence before `end`, if it speaks of an answer. A very short one comes with the one before."""
+    floor = max(start, end - reach)
+    for tail in (8, 24):
+        low = _sentence_start(response, end - tail, floor)
+        if any(cue in response[low:end] for cue in _CUES):
+            return low, end
+    return None
 
 
 def passages(response: str, span: Span, reach: int) -> list[Span]:
@@ -117,12 +127,12 @@ def passages(response: str, span: Span, reach: int) -> list[Span]:
         return [(start, end)]
     wanted = [
         (start, _sentence_end(response, start + reach // 2, start + 2 * reach)),
-        (sentence_start(response, end - reach, end - 2 * reach), end),
+        (_sentence_start(response, end - reach, end - 2 * reach), end),
     ]
     cues = [at for cue in _CUES for at in islice(_last_places(response, cue, start, end), _MAX_CUES)]
     firm = [at for at in cues if compiled(r"boxed|答案|\w+\W{0,3}(?:[:>]|\ is\b)").match(response, at)]
     for at in {*sorted(cues)[-_MAX_CUES // 2 :], *sorted(firm)[-_MAX_CUES:]}:
-        low = sentence_start(response, at, max(start, at - reach))
+        low = _sentence_start(response, at, max(start, at - reach))
         wanted.append((low, _sentence_end(response, min(end, at + reach // 6), min(end, at + 2 * reach))))
     merged: list[Span] = []
     for low, high in sorted(wanted):

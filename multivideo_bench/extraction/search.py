@@ -5,19 +5,32 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Generic
 
+from multivideo_bench.extraction.bearing import restates
 from multivideo_bench.extraction.claims import find_claims
-from multivideo_bench.extraction.lexicon import grammar, outline
+from multivideo_bench.extraction.digests import digested
+from multivideo_bench.extraction.lexicon import grammar
 from multivideo_bench.extraction.markup import clean
 from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.regions import (
+    announcement,
     failure,
     follow_ups,
     passages,
-    sentence_start,
     split_thinking,
     trimmed,
 )
-from multivideo_bench.extraction.result import ANNOUNCING, Bearing, Claim, Digest, Force, Found, Mention, Method, Naming, Span, T
+from multivideo_bench.extraction.result import (
+    ANNOUNCING,
+    Claim,
+    Digest,
+    Force,
+    Found,
+    Mention,
+    Method,
+    Naming,
+    Span,
+    T,
+)
 
 _SECOND_THOUGHTS = "[WAIT RETRACT RECHECK SORRY] | NO[,.-]"
 _CORRECTION = "[WAIT RETRACT SORRY] | NO[,.-]"
@@ -28,18 +41,19 @@ _LONG = 250
 
 @dataclass(frozen=True, slots=True)
 class Search(Generic[T]):
-    """What a kind of answer adds to the search.
+    """A question, and what its kind of answer adds to the search.
 
     `spot` finds the mentions in cleaned text. `join` makes one value of two, if the words between them make
     them one commitment. `remainder` is the value that is left when some are ruled out.
     """
 
+    question: str | None
     spot: Callable[[str], Iterable[Mention[T]]]
     join: Callable[[T, T, str], T | None] | None = None
     remainder: Callable[[list[Mention[T]]], T | None] | None = None
     reach: int = 4_000
 
-    def run(self, response: str | None, question: str | None, finish_reason: str | None) -> Found[T]:
+    def run(self, response: str | None, finish_reason: str | None) -> Found[T]:
         """Read the reply, or the thinking where no reply follows it."""
         response = response or ""
         if failed := failure(response):
@@ -48,10 +62,11 @@ class Search(Generic[T]):
         is_cut = (finish_reason or "").lower() in _CUT_SHORT
         best: Claim[T] = Claim(0, Force.NONE, Method.NONE if parts.reply else Method.EMPTY)
         for piece in parts.reply:
-            claim = self._reply(response, piece, question or "", is_cut)
+            claim = self._reply(response, piece, is_cut)
             best = claim if claim.force >= best.force else best
         if parts.thinking and (best.value is None or best.force < Force.IMPLIED):
-            digest = self._digest(response, passages(response, parts.thinking, self.reach)[-1:])
+            spans = passages(response, parts.thinking, self.reach)[-1:]
+            digest = digested(response, spans, self.spot, self.question)
             best = self._last_word(response, digest, is_cut=False)
             if best.method is not Method.REFUSAL and not _ends_on(digest.outline, best, parts.closed):
                 return Found(None, Method.UNFINISHED, None)
@@ -59,49 +74,26 @@ class Search(Generic[T]):
             return Found(None, Method.UNFINISHED if is_cut and best.method is Method.NONE else best.method, None)
         return Found(best.value, best.method, best.span)
 
-    def _reply(self, response: str, span: Span, question: str, is_cut: bool) -> Claim[T]:
+    def _reply(self, response: str, span: Span, is_cut: bool) -> Claim[T]:
         """What stands before the first question that the model invents."""
         for end in islice(follow_ups(response, span), 3):
             claim = self._read(response, (span[0], end), is_cut=False)
-            asked = compiled(r"\w+").findall(response[end : end + 160].lower())[1:9]
-            is_restated = 3 * sum(word in question.lower() for word in asked) > 2 * len(asked)
-            has_worked = claim.force or (question and end - span[0] > _LONG)
-            if claim.force is Force.STATED or (has_worked and not is_restated):
+            has_worked = claim.force or (self.question and end - span[0] > _LONG)
+            if claim.force is Force.STATED or (has_worked and not restates(response[end : end + 160], self.question)):
                 return claim
         return self._read(response, span, is_cut)
 
     def _read(self, response: str, span: Span, is_cut: bool) -> Claim[T]:
         """An answer announced in the last sentence overrules the rest, which is then not read."""
         start, end = trimmed(response, span)
-        if end - start > self.reach:
-            last = sentence_start(response, end - 24, max(start, end - self.reach))
-            claim = self._last_word(response, self._digest(response, [(last, end)]), is_cut)
+        if end - start > self.reach and (last := announcement(response, start, end, self.reach)):
+            claim = self._last_word(response, digested(response, [last], self.spot, None), is_cut)
             if claim.force is Force.STATED and claim.value is not None and claim.method in ANNOUNCING:
                 return claim
-        digest = self._digest(response, passages(response, span, self.reach))
+        digest = digested(response, passages(response, span, self.reach), self.spot, self.question)
         is_cut = is_cut or (end - start > _LONG // 2 and _breaks_off(response[start:end], digest.outline))
         claim = self._last_word(response, digest, is_cut)
         return replace(claim, method=Method.UNFINISHED) if is_cut and not claim.force else claim
-
-    def _digest(self, response: str, spans: list[Span]) -> Digest[T]:
-        symbols, mentions = "", {}
-        for start, end in spans:
-            text, done = clean(response[start:end]), 0
-            symbols += "\n" if symbols and not symbols.endswith("\n") else ""
-            for mention in self.spot(text):
-                symbols += outline(text[done : mention.start])
-                done = mention.end
-                place = (start + mention.start, start + mention.end)
-                is_bold = response.endswith("**", 0, place[0]) and compiled(r"[^*:\n]{0,20}\*\*(?!:)").match(
-                    response, place[1]
-                )
-                least = max(mention.least, Force.POINTED) if is_bold else mention.least
-                is_variable = mention.naming is Naming.LETTER and response.endswith("$", 0, place[0])
-                bearing = Bearing.ECHO if is_variable else mention.bearing
-                mentions[len(symbols)] = Mention(*place, mention.naming, mention.value, least, bearing)
-                symbols += mention.naming.value
-            symbols += outline(text[done:])
-        return Digest(symbols, mentions)
 
     def _last_word(self, response: str, digest: Digest[T], is_cut: bool) -> Claim[T]:
         """The claim that stands at the end of a digest."""

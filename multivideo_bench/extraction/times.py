@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from multivideo_bench.extraction.numerals import DIGITS, IN_WORDS, numeral_value
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Mention, Naming, valued, Force, Found, Method, Window
+from multivideo_bench.extraction.result import Force, Found, Mention, Method, Window, valued
 from multivideo_bench.extraction.search import FURTHER
 
 Windows = tuple[Window, ...]
