@@ -55,9 +55,10 @@ def bearing_of(mention: Mention[T], text: str, question: str | None) -> Bearing:
     words = split_words(text)
     stems, starts = [STOP, *(word[0] for word in words), STOP], [word[1] for word in words]
     first, last = bisect_left(starts, mention.start) + 1, bisect_right(starts, mention.end - 1) + 1
-    for low, high, neighbour in ((first - 1, last, first - 1), (first, last + 1, last)):
-        if first < last and stems[neighbour] not in _idle_stems() and f" {' '.join(stems[low:high])} " in whole:
-            return Bearing.ECHO
+    pairs = [stems[first - 1 : last]] * (stems[first - 1] not in _idle_stems())
+    pairs += [stems[first : last + 1]] * (stems[last] not in _idle_stems())
+    if first < last and pairs and all(f" {' '.join(pair)} " in whole for pair in pairs):
+        return Bearing.ECHO
     opens = first - stems[first - 1 :: -1].index(STOP)
     shared = asked.intersection(stems[opens : stems.index(STOP, last)])
     if not asked:

@@ -28,7 +28,9 @@ def find_claims(digest: Digest[T], *, is_cut: bool) -> tuple[list[Claim[T]], lis
     picks = list(well_placed(digest, picks, is_cut=is_cut))
     others: list[Claim[T]] = [*_empty_slots(outline, picks)]
     for refusal in grammar(_REFUSAL).finditer(outline):
-        others.append(Claim(refusal.start(), Force.IMPLIED if refusal["firm"] else Force.PROSE, Method.REFUSAL))
+        others.append(
+            Claim(refusal.start(), Force.IMPLIED if refusal["firm"] else Force.PROSE, Method.REFUSAL)
+        )
     return sorted([*others, *picks], key=lambda claim: claim.at), rejected
 
 

@@ -27,7 +27,9 @@ def digested(
                 least = max(least, Force.POINTED)
             is_variable = mention.naming is Naming.LETTER and response.endswith("$", 0, start)
             bearing = Bearing.ECHO if is_variable else bearing_of(mention, text, question)
-            mentions[len(symbols)] = replace(mention, start=start, end=offset + done, least=least, bearing=bearing)
+            mentions[len(symbols)] = replace(
+                mention, start=start, end=offset + done, least=least, bearing=bearing
+            )
             symbols += mention.naming.value
         symbols += outline(text[done:])
     return Digest(symbols, mentions)

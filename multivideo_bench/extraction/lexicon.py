@@ -111,7 +111,9 @@ _CLASSES = {
         因为了/对比/随后是/不同/对于""",
 }
 _MENTIONS = {"LETTER": "Ⓛ", "LABEL": "Ⓝ", "TEXT": "Ⓣ", "PART": "Ⓟ", "STRAY": "Ⓧ", "VALUE": "Ⓥ"}
-SYMBOLS = _MENTIONS | {name: chr(0x100 + at) for at, name in enumerate([*_CLASSES, "VERB", "NUMBER", "MATHS"])}
+SYMBOLS = _MENTIONS | {
+    name: chr(0x100 + at) for at, name in enumerate([*_CLASSES, "VERB", "NUMBER", "MATHS"])
+}
 _PUNCTUATION = {mark: mark for mark in ".?,;:()-\n⟦⟪⟧"} | {"!": ".", "[": "(", "]": ")", "...": "-", "|": ":"}
 _MACROS = {
     "SENTENCE": r"(?:\A|(?<=[.?\n⟦⟪⟧]))",

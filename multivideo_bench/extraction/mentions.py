@@ -26,7 +26,9 @@ def unlettered(choices: Sequence[str]) -> tuple[str, ...]:
     """The options' texts, less their letters if each carries its own, as in "A. red"."""
     prefixes = [compiled(r"\s*\(?([A-Z])[.:)．、：]\s*").match(choice) for choice in choices]
     if all(prefix and ord(prefix[1]) == ord("A") + at for at, prefix in enumerate(prefixes)):
-        return tuple(choice[prefix.end() :] for choice, prefix in zip(choices, prefixes, strict=True) if prefix)
+        return tuple(
+            choice[prefix.end() :] for choice, prefix in zip(choices, prefixes, strict=True) if prefix
+        )
     return tuple(choices)
 
 
@@ -37,7 +39,9 @@ def spot_options(text: str, choices: tuple[str, ...], question: str, *, lettered
         return found
     if polar := polar_options(choices):
         found += find_polar(text, polar, question)
-    found += find_texts(text, tuple("" if polar and each.strip(" .。").lower() in VALUES else each for each in choices))
+    found += find_texts(
+        text, tuple("" if polar and each.strip(" .。").lower() in VALUES else each for each in choices)
+    )
     found += find_places(text, choices) if lettered else ()
     return _join_lists(text, _join_labels(text, _outermost(found), choices))
 
@@ -65,9 +69,15 @@ def _join_labels(text: str, mentions: list[Named], choices: tuple[str, ...]) -> 
     for mention in mentions:
         if joined and (letter := _deciding_letter(text, joined[-1], mention, choices)):
             first = joined.pop()
-            closing = compiled(r"\ *\)").match(text, mention.end) if "(" in text[first.end : mention.start] else None
+            closing = (
+                compiled(r"\ *\)").match(text, mention.end)
+                if "(" in text[first.end : mention.start]
+                else None
+            )
             naming = Naming.LABEL if letter.value else Naming.STRAY
-            joined.append(Mention(first.start, closing.end() if closing else mention.end, naming, letter.value))
+            joined.append(
+                Mention(first.start, closing.end() if closing else mention.end, naming, letter.value)
+            )
         else:
             joined.append(mention)
     return joined
@@ -85,8 +95,16 @@ def _deciding_letter(text: str, first: Named, second: Named, choices: tuple[str,
     if second.naming in _LETTERS:
         is_bracketed = "." not in gap and ("(" in gap or text[second.start] in "([")
         labels_next = first.value != second.value and compiled(r"\ *+\w").match(text, second.end)
-        return second if is_bracketed and not labels_next and (not is_lettered or _spells(text, first, choices)) else None
-    if not (is_lettered or first.naming is Naming.STRAY) or gap == "," or _comes_after("not|n't|不是?", text, first):
+        return (
+            second
+            if is_bracketed and not labels_next and (not is_lettered or _spells(text, first, choices))
+            else None
+        )
+    if (
+        not (is_lettered or first.naming is Naming.STRAY)
+        or gap == ","
+        or _comes_after("not|n't|不是?", text, first)
+    ):
         return None
     if second.naming is Naming.STRAY:
         return None
@@ -133,19 +151,27 @@ def _continues_list(text: str, first: Named, second: Named) -> bool:
         )
     goes_on = compiled(r"\ *+(?!and\b|n?or\b|[和或与])\w").match(text, second.end)
     if gap["hedge"]:
-        return not is_negated and (gap["hedge"] in ("then", "然后", "再") or _comes_after("maybe|perhaps|be", text, first))
+        return not is_negated and (
+            gap["hedge"] in ("then", "然后", "再") or _comes_after("maybe|perhaps|be", text, first)
+        )
     if gap["conjunction"]:
         # In "B, and C is wrong" a new clause starts.
         is_clause = gap["conjunction"].lower() == "and" and compiled(_OWN_VERB).match(text, second.end)
-        return not is_clause and not (second.naming is Naming.PART and first.naming is Naming.TEXT and goes_on)
+        return not is_clause and not (
+            second.naming is Naming.PART and first.naming is Naming.TEXT and goes_on
+        )
     if (first.naming in _LETTERS) != (second.naming in (*_LETTERS, Naming.STRAY)):
         return False
     if not gap["comma"]:
         return first.naming is Naming.LETTER and second.naming is Naming.LETTER
-    if goes_on and (";" in gap["comma"] or _comes_after(r"\b(?:with|to|than|unlike|between|among|of)|[比于]", text, first)):
+    if goes_on and (
+        ";" in gap["comma"] or _comes_after(r"\b(?:with|to|than|unlike|between|among|of)|[比于]", text, first)
+    ):
         return False
     is_single = len(first.value or ()) == 1
     if is_single and is_negated:
         return compiled(r"\ *+(?:,|n?or\b)").match(text, second.end) is not None
-    opens_verdict = _comes_after(r"\bis|[选是为]", text, first) and compiled(r"(?:[A-Z,\ 和]|and){1,24}(?:are\b|[均都])").match(text, second.start)
+    opens_verdict = _comes_after(r"\bis|[选是为]", text, first) and compiled(
+        r"(?:[A-Z,\ 和]|and){1,24}(?:are\b|[均都])"
+    ).match(text, second.start)
     return not (is_single and (opens_verdict or compiled(_OWN_VERB).match(text, second.end)))

@@ -8,7 +8,9 @@ from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.result import Mention, Naming
 from multivideo_bench.extraction.texts import Options
 
-_SMALL_LETTERS = r"(?i:\W*(?:answers?\W+(?:is\ |are\ )?)?)(a?b?c?d?e?f?g?h?|[a-z](?:(?:,\ ?|\ |,?\ and\ )[a-z])+)\W*"
+_SMALL_LETTERS = (
+    r"(?i:\W*(?:answers?\W+(?:is\ |are\ )?)?)(a?b?c?d?e?f?g?h?|[a-z](?:(?:,\ ?|\ |,?\ and\ )[a-z])+)\W*"
+)
 _ALL = r"(?i)\ball\ (?:of\ (?:them|the\ above|the\ options)|(?:\w+\ )?options)\b"
 
 
@@ -24,7 +26,11 @@ def spot_picks(text: str, choices: tuple[str, ...], question: str) -> Iterator[N
         if len(mention.value or ()) > 1 and compiled(r"\bor\ (?:maybe\ )?\(?[A-Z]\b|或").search(said):
             yield replace(mention, value=None)
         else:
-            yield replace(mention, naming=Naming.LETTER) if said.isupper() and mention.naming is Naming.PART else mention
+            yield (
+                replace(mention, naming=Naming.LETTER)
+                if said.isupper() and mention.naming is Naming.PART
+                else mention
+            )
 
 
 def join_picks(earlier: Options, later: Options, between: str) -> Options | None:

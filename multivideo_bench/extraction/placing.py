@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from multivideo_bench.extraction.lexicon import grammar
 from multivideo_bench.extraction.result import Bearing, Claim, Digest, Force, Mention, Naming, T
-from multivideo_bench.extraction.rules import follows, is_conceded
+from multivideo_bench.extraction.rules import follows, is_conceded, precedes
 
 # A reply of at most this many words and marks is an answer throughout.
 _SHORT = 48
@@ -20,7 +20,7 @@ def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> It
     outline = digest.outline
     stops = [stop.end() for stop in grammar(r"[.?\n]+").finditer(outline.rstrip(".\n⟧"))]
     own = [pick for pick in picks if digest.mentions[pick.at].bearing is not Bearing.ECHO]
-    is_working = bool(grammar(_STEPS).search(outline) or grammar(_SUMS).match(outline))
+    is_working = grammar(_STEPS).search(outline) is not None or grammar(_SUMS).match(outline) is not None
     is_short = len(outline) <= _SHORT and not (is_cut or is_working)
     for pick in picks:
         mention, to_come = digest.mentions[pick.at], len(stops) - bisect(stops, pick.at)
@@ -28,11 +28,20 @@ def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> It
             force = pick.force
         elif (mention.bearing is Bearing.ECHO and (own or not is_short)) or _is_described(outline, pick, own):
             continue
-        elif is_working and follows("ANY* IS -? NUMBER", outline, pick.at):
+        elif is_working and (
+            follows("ANY* IS -? NUMBER | ANY{0,3} MATHS", outline, pick.at)
+            or precedes("MATHS", outline, pick.at)
+        ):
             continue
         elif is_short:
-            is_last = not to_come and mention.bearing is not Bearing.ASIDE and not follows(r":\Z", outline, pick.at)
-            force = pick.force if pick.force > Force.PASSING or is_last or mention.bearing is Bearing.APT else Force.NONE
+            is_last = (
+                not to_come and mention.bearing is not Bearing.ASIDE and not follows(r":\Z", outline, pick.at)
+            )
+            force = (
+                pick.force
+                if pick.force > Force.PASSING or is_last or mention.bearing is Bearing.APT
+                else Force.NONE
+            )
         elif stops and to_come == len(stops) and not is_working:
             force = _as_opening(mention, pick.force, is_cut)
         else:
@@ -48,7 +57,10 @@ def _is_described(outline: str, pick: Claim[T], picks: list[Claim[T]]) -> bool:
     link = grammar(rf"[^.?\n:]* {'THEN' if pick.force is Force.POINTED else '[,;AND ALTHOUGH]'} [^.?\n:]*")
     return any(
         link.fullmatch(outline, *sorted((pick.at, other.at)))
-        and (not is_conceded(outline, other.at) or (isinstance(other.value, frozenset) and len(other.value) > 1))
+        and (
+            not is_conceded(outline, other.at)
+            or (isinstance(other.value, frozenset) and len(other.value) > 1)
+        )
         for other in picks
         if other.value != pick.value and abs(other.at - pick.at) < _SHORT
     )
@@ -72,6 +84,6 @@ def _as_close(mention: Mention[T], force: Force, to_come: int, is_working: bool)
     if not to_come and force is Force.PROSE and not (is_working and mention.naming is Naming.LETTER):
         return Force.POINTED if is_apt else force
     if force is Force.PASSING:
-        return force if is_apt and not (to_come or is_working) else Force.NONE
+        return force if is_apt and not to_come else Force.NONE
     is_conclusion = force is Force.IMPLIED and (is_near or (is_apt and not is_working))
     return min(force, Force.POINTED) if is_conclusion or (is_near and is_apt) else Force.NONE

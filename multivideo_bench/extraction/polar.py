@@ -83,5 +83,10 @@ def _restatements(text: str, asked: str) -> Iterator[tuple[int, int, bool]]:
         denials = len(grammar("[NOT NO]").findall(symbols))
         is_open = set(grammar(_DOUBT).findall(outline(clause[0]))) - set(outline(asked))
         if not is_open and (denials == 1 if len(found) < len(wanted) else denials < 2):
-            if denials == 0 or len(found) == len(wanted) or found[-1][0] == wanted[-1] and not grammar("MOST").search(symbols):
+            if (
+                denials == 0
+                or len(found) == len(wanted)
+                or found[-1][0] == wanted[-1]
+                and not grammar("MOST").search(symbols)
+            ):
                 yield clause.start() + start, clause.start() + found[-1][2], not denials

@@ -23,7 +23,12 @@ _PLAIN = r"""\s*+ (?: (?P<bare>[A-Z]) | (?:Answer:|The\ answer\ is)\ (?P<slot>[A
 
 
 def _one_option(
-    response: str | None, choices: tuple[str, ...], question: str | None, finish_reason: str | None, *, lettered: bool
+    response: str | None,
+    choices: tuple[str, ...],
+    question: str | None,
+    finish_reason: str | None,
+    *,
+    lettered: bool,
 ) -> Found[int]:
     search = Search(
         question,
@@ -38,7 +43,10 @@ def _one_option(
 
 
 def extract_choice(
-    response: str | None, choices: Sequence[str], question: str | None = None, finish_reason: str | None = None
+    response: str | None,
+    choices: Sequence[str],
+    question: str | None = None,
+    finish_reason: str | None = None,
 ) -> Extraction:
     """The option that `response` finally commits to. `choices` are the options' texts, lettered or not."""
     plain = compiled(_PLAIN).fullmatch(response or "")
@@ -48,18 +56,25 @@ def extract_choice(
     return Extraction(None if found.value is None else chr(ord("A") + found.value), found.method, found.span)
 
 
-def extract_truth(response: str | None, question: str | None = None, finish_reason: str | None = None) -> Truth:
+def extract_truth(
+    response: str | None, question: str | None = None, finish_reason: str | None = None
+) -> Truth:
     """The yes or no, or true or false, that `response` finally commits to."""
     found = _one_option(response, ("no", "yes"), question, finish_reason, lettered=False)
     return Truth(None if found.value is None else bool(found.value), found.method, found.span)
 
 
 def extract_subset(
-    response: str | None, choices: Sequence[str], question: str | None = None, finish_reason: str | None = None
+    response: str | None,
+    choices: Sequence[str],
+    question: str | None = None,
+    finish_reason: str | None = None,
 ) -> Found[tuple[int, ...]]:
     """The options that `response` finally commits to, as sorted positions from 0."""
     texts = unlettered(choices)
-    found = Search(question, lambda text: spot_picks(text, texts, question or ""), join_picks).run(response, finish_reason)
+    found = Search(question, lambda text: spot_picks(text, texts, question or ""), join_picks).run(
+        response, finish_reason
+    )
     return Found(tuple(sorted(found.value)) if found.value else None, found.method, found.span)
 
 
@@ -74,7 +89,9 @@ def extract_order(
 
     `choices` are the items' texts, if they have any.
     """
-    return Search(question, lambda text: spot_orders(text, count, choices, question or "")).run(response, finish_reason)
+    return Search(question, lambda text: spot_orders(text, count, choices, question or "")).run(
+        response, finish_reason
+    )
 
 
 def extract_windows(

@@ -168,4 +168,6 @@ def _is_asked(outline: str, at: int) -> bool:
     """Whether a mention stands in a question that is more than a hesitant answer."""
     if len(outline) <= 2 or not follows(r"ANY{0,14} \?", outline, at):
         return False
-    return not (precedes("[: GUESS THINK MAYBE] ANY*", outline, at) or follows(",IT [GUESS THINK]", outline, at))
+    return not (
+        precedes("[: GUESS THINK MAYBE] ANY*", outline, at) or follows(",IT [GUESS THINK]", outline, at)
+    )

@@ -71,7 +71,9 @@ class Search(Generic[T]):
             if best.method is not Method.REFUSAL and not _ends_on(digest.outline, best, parts.closed):
                 return Found(None, Method.UNFINISHED, None)
         if best.value is None:
-            return Found(None, Method.UNFINISHED if is_cut and best.method is Method.NONE else best.method, None)
+            return Found(
+                None, Method.UNFINISHED if is_cut and best.method is Method.NONE else best.method, None
+            )
         return Found(best.value, best.method, best.span)
 
     def _reply(self, response: str, span: Span, is_cut: bool) -> Claim[T]:
@@ -79,7 +81,9 @@ class Search(Generic[T]):
         for end in islice(follow_ups(response, span), 3):
             claim = self._read(response, (span[0], end), is_cut=False)
             has_worked = claim.force or (self.question and end - span[0] > _LONG)
-            if claim.force is Force.STATED or (has_worked and not restates(response[end : end + 160], self.question)):
+            if claim.force is Force.STATED or (
+                has_worked and not restates(response[end : end + 160], self.question)
+            ):
                 return claim
         return self._read(response, span, is_cut)
 
@@ -120,7 +124,9 @@ class Search(Generic[T]):
             return None
         between = clean(response[old.span[1] : new.span[0]][-400:]).lower()
         is_aside = new.force < min(old.force, Force.POINTED) and compiled(r"(?<!\d)\.").search(between)
-        is_afresh = new.force is Force.STATED and new.method is not Method.BARE and "⟧" not in since and since != "\n"
+        is_afresh = (
+            new.force is Force.STATED and new.method is not Method.BARE and "⟧" not in since and since != "\n"
+        )
         if is_afresh or grammar(f"{_SECOND_THOUGHTS}|SO(?!RIGHT)|OR|⟧[^⟪]*\\n|⟦").search(since):
             return None
         value = self.join(old.value, new.value, between)
@@ -135,8 +141,10 @@ FURTHER = r"""\b(?:also|again|another|as\ well|additionally|second\ (?:time|occu
 
 def _breaks_off(text: str, symbols: str) -> bool:
     """Whether a reply stops in the middle of a sentence, or loops."""
-    is_open = not grammar(r"(?:[.?⟧)]|MENTION [WORD VERB]{0,2}) \n* \Z").search(symbols, max(0, len(symbols) - 8))
-    return is_open or text.count(text[-60:]) > 2
+    is_open = not grammar(r"(?:[.?⟧)]|MENTION|[TEXT VALUE] [WORD VERB]{1,2}) \n* \Z").search(
+        symbols, max(0, len(symbols) - 8)
+    )
+    return is_open or text.endswith(" a") or text.count(text[-60:]) > 2
 
 
 def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
@@ -151,10 +159,18 @@ def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
     if is_firm and _is_among(claim.value, standing.value):
         return claim
     if claim.force > Force.PASSING and claim.method is not Method.NONE:
-        if grammar(_SECOND_THOUGHTS).search(since) if is_firm or is_again else grammar(_CORRECTION).search(since[-18:]):
+        if (
+            grammar(_SECOND_THOUGHTS).search(since)
+            if is_firm or is_again
+            else grammar(_CORRECTION).search(since[-18:])
+        ):
             return claim
     if is_pick and claim.value != standing.value:
-        are_verdicts = claim.force is Force.IMPLIED and grammar("[RIGHT FITS]").search(since[:6]) and not grammar("[SO BUT]").search(since)
+        are_verdicts = (
+            claim.force is Force.IMPLIED
+            and grammar("[RIGHT FITS]").search(since[:6])
+            and not grammar("[SO BUT]").search(since)
+        )
         is_level = claim.force == standing.force and (claim.force < Force.IMPLIED or are_verdicts)
         if is_level or grammar(_ALONGSIDE).fullmatch(since):
             return Claim(claim.at, standing.force, Method.SEVERAL)

@@ -12,12 +12,45 @@ from multivideo_bench.extraction.words import STOP, Word, split_words
 
 Options = frozenset[int]
 
-_SKIPPED = {"1th", "by", "with", "of", "in", "on", "very", "slight", "quick", "also", "like", "video", "befor", "squar", "cubic"}
-_OPTIONAL = {"direct", "due", "on", "in", "at", "of", "sid", "about", "around", "tim", "video", "²", "在", STOP}
+_SKIPPED = {
+    "1th",
+    "by",
+    "with",
+    "of",
+    "in",
+    "on",
+    "very",
+    "slight",
+    "quick",
+    "also",
+    "like",
+    "video",
+    "befor",
+    "squar",
+    "cubic",
+}
+_OPTIONAL = {
+    "direct",
+    "due",
+    "on",
+    "in",
+    "at",
+    "of",
+    "sid",
+    "about",
+    "around",
+    "tim",
+    "video",
+    "²",
+    "在",
+    STOP,
+}
 _PEOPLE = {"man", "woman", "men", "women", "peopl", "boy", "girl", "child", *"男女人子孩他她"}
 _PRONOUNS = {"he", "she", "it", "they"}
 # Stems without which an option says something else: denials, numbers, labels and directions.
-_ESSENTIAL = r"no|not|never|non|neither|without|cannot|\w+n't|[不没未无非√π+<-]|[\d\#].*|[a-z]|left|right|front|rear"
+_ESSENTIAL = (
+    r"no|not|never|non|neither|without|cannot|\w+n't|[不没未无非√π+<-]|[\d\#].*|[a-z]|left|right|front|rear"
+)
 _FRACTION = r"\\[dt]?frac\ *\\?\Z"
 _OPERAND = r"[+×÷/^√_<]\ *\Z|[\w)]\ ?-\ ?\Z|\\(?:sqrt|times|cdot|div|[dt]?frac)[\ \d]*\Z|[a-z\d]\Z"
 _OPERATOR = r"\ *(?:[+×÷/^√π=]|-\ ?\d|\\(?:sqrt|times|cdot|div|pi))|\ +\d|-[a-z]|(?!x\b)[a-z]"
@@ -46,7 +79,9 @@ class _Wording(NamedTuple):
 def _index(choices: tuple[str, ...]) -> tuple[list[_Wording], dict[str, list[int]]]:
     """Each option's wording, and the options that hold each stem."""
     all_stems = [tuple(word[0] for word in split_words(clean(choice).strip(" .\n"))) for choice in choices]
-    all_stems = [tuple(map(_core, stems)) if sum(map(_is_figure, stems)) > 1 else stems for stems in all_stems]
+    all_stems = [
+        tuple(map(_core, stems)) if sum(map(_is_figure, stems)) > 1 else stems for stems in all_stems
+    ]
     holders: dict[str, list[int]] = {}
     for at, stems in enumerate(all_stems):
         for stem in set(stems) - {STOP}:
@@ -92,7 +127,9 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
         last, _, is_whole = best
         end = words[last][2]
         options = [at for fit, at in fits if fit == best]
-        if compiled("/|frac").search(choices[options[0]]) and (opener := compiled(_FRACTION).search(text, max(0, start - 10), start)):
+        if compiled("/|frac").search(choices[options[0]]) and (
+            opener := compiled(_FRACTION).search(text, max(0, start - 10), start)
+        ):
             start = opener.start()
         if _is_look_alike(text, start, words, first, last) or (len(options) > 1 and not is_whole):
             continue
@@ -100,10 +137,14 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
         if text[start - 1 : start] == "(" and ")" in text[start:end]:
             start, end = start - 1, end + text.startswith(")", end)
         article = compiled(r"(?i:\bthe|\ban)\ \Z|\ba\ \Z|\bA\ \Z").search(text, max(0, start - 4), start)
-        if article and (article[0] != "A " or text[start].islower() or choices[options[0]][:2] in ("A ", "a ")):
+        if article and (
+            article[0] != "A " or text[start].islower() or choices[options[0]][:2] in ("A ", "a ")
+        ):
             start = article.start()
         least = Force.PROSE if is_whole and last - first > 2 else Force.NONE
-        yield Mention(start, end, Naming.TEXT if is_whole else Naming.PART, frozenset(literal or options), least)
+        yield Mention(
+            start, end, Naming.TEXT if is_whole else Naming.PART, frozenset(literal or options), least
+        )
         resume = last + 1
     for at in holders.get("0", ()):
         for zero in compiled(_ZERO).finditer(text) if wordings[at].stems == ("0",) else ():
@@ -124,7 +165,9 @@ def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[in
             is_video = words[at][0][-1] == "v"
             if text[words[at][1] : words[at][2]] == "one":
                 return None
-            return (first, 0, is_video) if len(left) == 1 and left[0][-1] in ("h" if is_video else "v") else None
+            return (
+                (first, 0, is_video) if len(left) == 1 and left[0][-1] in ("h" if is_video else "v") else None
+            )
         elif stem not in _SKIPPED or at - last > 2 or not left:
             break
     remaining = iter(option.stems)
@@ -137,12 +180,20 @@ def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[in
     is_lowered = before in _PRONOUNS or before in "他她"
     if not missing or (is_lowered and missing <= _PEOPLE | _PRONOUNS) or missing <= _PRONOUNS:
         return last, 2 if not missing else 1, True
-    if option.needed and not missing & option.needed and not (option.is_ordered and any(map(_is_figure, missing))):
+    if (
+        option.needed
+        and not missing & option.needed
+        and not (option.is_ordered and any(map(_is_figure, missing)))
+    ):
         return last, 1, missing <= (_OPTIONAL if len(said) > 1 else {"tim", "degre"})
     is_phrase = (last + 1 == len(words) or words[last + 1][0] == STOP) and (
         before == STOP or is_lowered or compiled(r"(?<=\ is\ )\w+ing\b").match(text, words[first][1])
     )
-    if is_phrase and 2 * len(said) >= len(option.stems) and not any(map(compiled(_ESSENTIAL).fullmatch, missing)):
+    if (
+        is_phrase
+        and 2 * len(said) >= len(option.stems)
+        and not any(map(compiled(_ESSENTIAL).fullmatch, missing))
+    ):
         return last, 0, True
     return None
 

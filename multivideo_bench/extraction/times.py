@@ -69,9 +69,7 @@ def spot_windows(text: str, question: str) -> Iterator[Mention[Windows]]:
     for mention in [*found, *_pairs(text, at, len(text))]:
         if mention.value in echoes:
             yield valued(mention.start, mention.end, mention.value, Force.NONE)
-        elif mention.least and compiled(_HAPPENS).search(
-            text, max(0, mention.start - 90), mention.start
-        ):
+        elif mention.least and compiled(_HAPPENS).search(text, max(0, mention.start - 90), mention.start):
             yield replace(mention, least=Force.POINTED)
         else:
             yield mention
