@@ -9,11 +9,13 @@ from multivideo_bench.extraction.result import Bearing, Mention, Naming, T
 from multivideo_bench.extraction.words import STOP, split_words
 
 _OPTION_LINE = r"(?m)^\ *(?:[A-Za-z]+\ )?\(?[A-Z\d][.:)]\ .*"
-_ASKING = """what which who whom whose where when why how many much do does did following these this that there
-    it of in on at for by with from as be most best likely video image picture shown correct 什 么 哪 几 多 少 ?"""
+_ASKING = """what which who whom whose where when why how many much do does did following these this that
+    there it of in on at for by with from as be most best likely video image picture shown correct
+    什 么 哪 几 多 少 ?"""
 # Descriptions are full of colours, so without a question one before a noun is taken for an aside.
-_ATTRIBUTE = r"""(?i)(?:an?\ |the\ )?
-    (?:red|blue|green|yellow|black|white|purple|orange|brown|pink|gr[ae]y|gold|silver)\ (?!one\b|colou?r)[a-z]"""
+_ATTRIBUTE = r"""(?i) (?:an?\ |the\ )?
+    (?:red|blue|green|yellow|black|white|purple|orange|brown|pink|gr[ae]y|gold|silver)
+    \ (?!one\b|colou?r)[a-z]"""
 _LAST_CHARACTERS = 1_000
 # A sentence that has this many of the question's words takes it up, however long the question is.
 _ENOUGH = 4

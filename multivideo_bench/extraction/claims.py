@@ -12,7 +12,8 @@ _SLOT = r"""(?P<enclosure>[⟦⟪]) (?P<enclosed>[^⟦⟪⟧]*) ⟧
   | (?: (?P<label> CLAUSE [THE SO RIGHT BEST SURE ,]{0,4} ANSWER (?:IS?:|[)\n]) )
       | (?<!WHY THE) ANSWER HEDGE{0,3} IS :? )
     (?= [:\n]*+ (?P<content>[^\n⟦⟪⟧.]*+) (?![⟦⟪]) )"""
-_REFUSAL = r"""(?P<firm> (?<!ALTHOUGH IT) CANNOT [IS SURE IN IT]{0,3} [TELL ANSWER CHOOSE GUESS THINK] (?!IN SURE)
+_REFUSAL = r"""
+    (?P<firm> (?<!ALTHOUGH IT) CANNOT [IS SURE IN IT]{0,3} [TELL ANSWER CHOOSE GUESS THINK] (?!IN SURE)
       | DECLINES | NOT [IS TELL SURE HAS NONE]{0,2} IN THE TELL? OPTIONS | [ANSWER CHOICE] IS NOT [TELL IN] )
     | CANNOT [IS SURE IN IT]{0,3} [VIEW HAS] | SORRY (?!,?IT? CHOOSE|,MENTION STOP)"""
 _OTHER_VALUE = r"SO ANY{0,60} IS [SURE THE]{0,2} -? [NUMBER MATHS] [^.?\n⟦⟪ⓁⓃⓉⓅⓋ IS]* STOP"

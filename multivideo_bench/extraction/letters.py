@@ -13,26 +13,30 @@ _WORD_CHARACTER = rf"[^\W{UNSPACED}\uac00-\ud7af]"
 _LETTERS = rf"""
     (?:(?<!{_WORD_CHARACTER})|(?<=nswer|ption|er\ is)(?=[A-Z])) (?<![A-Za-z]') (?<![°\\∠△^]) (?<!\b[A-Za-z]\()
     (?:[A-Z]{{1,26}}+|[a-z]) (?!{_WORD_CHARACTER})"""
-_LABEL = r"(?i)(?:(?:\b(?:options?|choices?|caption|sentence|statement{})|[选選][项項])[\ \#-]*)?(?P<open>[(\[<]\ *)?\Z"
+_LABEL = r"""(?i) (?:(?:\b(?:options?|choices?|caption|sentence|statement{})|[选選][項项])[\ \#-]*)?
+    (?P<open>[(\[<]\ *)?\Z"""
 _ITEM = rf"[A-Z][.:)]\ *(?:[A-Z\d{UNSPACED}]|[a-z]+\ )"
 _CLOSE = r"(?P<close>\ *[)\]>])?(?P<suffix>\ ?选?项)?"
 # What may follow the letters A and I, but hardly the article or the pronoun.
 _FOLLOWS = r"""(?i:is|isn't|and|n?or|because|since|as|but|given|based|due|with|for|here|over|not|seems|appears
     |looks|fits|matches|describes|says|has|does|doesn't|remains|makes|wins|corresponds|aligns|shows|stands
     |states|best\ [a-z]+s|instead|rather|though|then|which|it|the|this|that|in|if|so|on)\b"""
+# Articles, pronouns, variables, abbreviations and initials.
 _PLAIN_WORD = rf"""
-    (?: (?<![a-z,]\ )A | a ) \ ++ (?!{_FOLLOWS}|(?:was|[wc]ould|should|must|might|may|can(?:not)?|will|\w+ly\ \w+s)\b)
+    (?: (?<![a-z,]\ )A | a ) \ ++
+    (?!{_FOLLOWS}|(?:was|[wc]ould|should|must|might|may|can(?:not)?|will|\w+ly\ \w+s)\b)
     (?=[a-z\d]|[A-Z][A-Za-z-])
   | [Ii] (?: ' | \ ++(?!{_FOLLOWS})(?=[a-z]) | ,\ for )
-  | [A-Za-z] (?: -[a-z] | -[A-Z][a-z] | '(?!s\b) | \.[A-Za-z]\. | \ *+[=+^<×] | &[A-Z]\ [a-z] | \ {{1,2}}\d\ \  | \((?:\w\ ?[,)]|\d) )
-  | (?<=\b[A-Za-z]\.)[A-Za-z]\. | [Nn]/[Aa] | (?<=[Nn]/)[Aa] | (?<=[a-z]-)[A-Za-z] | (?<=[\d+=]\ )[a-z] 
-  | (?<=\([a-z],\ )[a-z] | (?<==\ \()[a-z] | (?<==\ )(?<![A-Za-z]{{3}}\ =\ )[A-Z]
+  | [A-Za-z] (?: -[a-z] | -[A-Z][a-z] | '(?!s\b) | \.[A-Za-z]\. | &[A-Z]\ [a-z]
+               | \ *+[=+^<×] | \ {{1,2}}\d\ \  | \((?:\w\ ?[,)]|\d) )
+  | (?<=[\d+=]\ )[a-z] | (?<=\([a-z],\ )[a-z] | (?<==\ \()[a-z] | (?<==\ )(?<![A-Za-z]{{3}}\ =\ )[A-Z]
+  | (?<=\b[A-Za-z]\.)[A-Za-z]\. | [Nn]/[Aa] | (?<=[Nn]/)[Aa] | (?<=[a-z]-)[A-Za-z]
   | [A-Z]\.\ [A-Z]\.\ [A-Z][a-z] | (?:(?<=\b[A-Z]\.\ )|(?<=\b[MD][rs]\.\ ))[A-Z]\.\ [A-Z][a-z]
 """
 _PLACE = rf"""(?i) (?:\bthe\ )? (?P<place>{ORDINAL}|\blast|最后一个?) (?:\ (?:option|choice)\b|选?项)
   | (?:\b(?:option|choice|caption|sentence)\ |选项) (?P<number>[0-9]{{1,2}}) (?![0-9]|\.\d)
-  | (?:\A|(?<=answer:)|(?<=\ is)|(?<='s)|(?<=choose)|(?<=pick)|(?<=答案[是:])|(?<=[⟦⟪选])) \ {{0,4}} (?:the\ )?
-    (?P<alone>{ORDINAL}|last) (?:\ one|(?P<video>\ video|\ clip))? (?=[\ .!⟧]{{0,12}}\Z|:)"""
+  | (?:\A|(?<=answer:)|(?<=\ is)|(?<='s)|(?<=choose)|(?<=pick)|(?<=答案[是:])|(?<=[⟦⟪选])) \ {{0,4}}
+    (?:the\ )? (?P<alone>{ORDINAL}|last) (?:\ one|(?P<video>\ video|\ clip))? (?=[\ .!⟧]{{0,12}}\Z|:)"""
 _COUNTING = rf"(?i)(?:the\ )?(?:{ORDINAL}|last)(?:\ \w+)?\W*|(?:\w+\ )?\d+\W*"
 
 
@@ -61,9 +65,9 @@ def find_letters(text: str, choices: tuple[str, ...], question: str) -> Iterator
             if noun and is_option and choices[min(options)] == letters:
                 yield Mention(noun.start(), end, Naming.TEXT, options)
             continue
-        next_item = {max(options) + 1} if is_item else None
+        next_item = frozenset([max(options) + 1]) if is_item else None
         start, end = label or (start, end)
-        # "(a) The mass is ..." answers a part of the question, and a small letter in a long text is a variable.
+        # "(a) The mass is ..." answers a part of the question. A small letter in a long text is a variable.
         is_small = letters.islower() and (
             compiled(r"\ +[A-Z\d]").match(text, end) if label else len(text) > 80
         )

@@ -16,10 +16,13 @@ _LETTERS = (Naming.LETTER, Naming.LABEL)
 # The options' texts are costly to look for, and cannot be in such a sentence.
 _ONLY_A_LETTER = r"(?i:\W*+(?:so|thus|therefore|the|final|correct|best|answer|is)\b)*+\W*+[A-Z]\W*+"
 _LABEL_GAPS = ("", ":", ".", "-", "(", ",", ".(", ":(", "=", "|")
-_LIST_GAP = r"""(?i) \ *+ (?P<comma>[,;]\ *+)? (?:(?P<conjunction>and/or|and|n?or|as\ well\ as|plus|[&/+和与]|或者?|以?及
-    |还是|也可能是|就是)\ *+ (?:maybe|perhaps|possibly|(?:it\ )?(?:might|could|may)\ be|also|even|then|是)?
-    |(?P<hedge>maybe|perhaps|(?:it\ )?(?:might|could)\ be|then|然后|再))? \ *+"""
-_OWN_VERB = r"(?i)\ *+(?:(?:is|isn't|was|has|does|doesn't|shows|seems|fits|matches|would|only|lacks|being)\b|[则是不才]|错误|正确)"
+_LIST_GAP = r"""(?i) \ *+ (?P<comma>[,;]\ *+)?
+    (?: (?P<conjunction> and/or|and|n?or|as\ well\ as|plus|[&/+和与]|或者?|以?及|还是|也可能是|就是 ) \ *+
+        (?:maybe|perhaps|possibly|(?:it\ )?(?:might|could|may)\ be|also|even|then|是)?
+      | (?P<hedge> maybe|perhaps|(?:it\ )?(?:might|could)\ be|then|然后|再 ) )? \ *+"""
+_OWN_VERB = r"""(?i) \ *+
+    (?: (?:is|isn't|was|has|does|doesn't|shows|seems|fits|matches|would|only|lacks|being)\b
+      | [则是不才] | 错误 | 正确 )"""
 
 
 def unlettered(choices: Sequence[str]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Where a pick must stand to count: a stated one anywhere, a looser one only where a reply gives its answer."""
+"""Where a pick counts: a stated one anywhere, a looser one only where a reply gives its answer."""
 
 from bisect import bisect
 from collections.abc import Iterator
@@ -24,14 +24,10 @@ def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> It
     is_short = len(outline) <= _SHORT and not (is_cut or is_working)
     for pick in picks:
         mention, to_come = digest.mentions[pick.at], len(stops) - bisect(stops, pick.at)
+        is_echo = mention.bearing is Bearing.ECHO and (own or not is_short)
         if pick.force is Force.STATED or (mention.naming is Naming.VALUE and not is_cut):
             force = pick.force
-        elif (mention.bearing is Bearing.ECHO and (own or not is_short)) or _is_described(outline, pick, own):
-            continue
-        elif is_working and (
-            follows("ANY* IS -? NUMBER | ANY{0,3} MATHS", outline, pick.at)
-            or precedes("MATHS", outline, pick.at)
-        ):
+        elif is_echo or _is_described(outline, pick, own) or (is_working and _is_interim(outline, pick.at)):
             continue
         elif is_short:
             is_last = (
@@ -48,6 +44,11 @@ def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> It
             force = Force.NONE if is_cut else _as_close(mention, pick.force, to_come, is_working)
         if force:
             yield replace(pick, force=force)
+
+
+def _is_interim(outline: str, at: int) -> bool:
+    """Whether a mention is a term of a sum, or comes before another result in its sentence."""
+    return follows("ANY* IS -? NUMBER | ANY{0,3} MATHS", outline, at) or precedes("MATHS", outline, at)
 
 
 def _is_described(outline: str, pick: Claim[T], picks: list[Claim[T]]) -> bool:

@@ -29,7 +29,8 @@ _POLAR = rf"""(?im)
     (?:{_ALONE}|(?=\ because))
   | (?P<untrue> (?<=is\ )not\ the\ case | isn't\ true | (?<=statement\ )isn't\ correct
               | (?:don't|do\ not)\ think\ so )
-  | (?<![\w-]) (?: (?P<no> no|nope|false|untrue|not\ true|negative ) | (?P<yes> yes|yeah|yep|yup|true|affirmative ) )
+  | (?<![\w-]) (?: (?P<no> no|nope|false|untrue|not\ true|negative )
+                 | (?P<yes> yes|yeah|yep|yup|true|affirmative ) )
     \b (?: {_ALONE} | (?=\ +{_NO_NOUN}) | (?<=yes) )
   | (?P<fou> 不是的? | 不对 | 不正确 | 错误的? | (?<![没不])错的? | (?<!是)否 | 假的? | 不成立 | 否定的
            | (?<!\w)(?:不(?:会|能|可以)?|没有) ) {_ALONE}
@@ -82,11 +83,7 @@ def _restatements(text: str, asked: str) -> Iterator[tuple[int, int, bool]]:
         symbols = outline(clause[0][start : found[-1][2]])
         denials = len(grammar("[NOT NO]").findall(symbols))
         is_open = set(grammar(_DOUBT).findall(outline(clause[0]))) - set(outline(asked))
-        if not is_open and (denials == 1 if len(found) < len(wanted) else denials < 2):
-            if (
-                denials == 0
-                or len(found) == len(wanted)
-                or found[-1][0] == wanted[-1]
-                and not grammar("MOST").search(symbols)
-            ):
-                yield clause.start() + start, clause.start() + found[-1][2], not denials
+        is_whole = len(found) == len(wanted)
+        is_denial = denials == 1 and found[-1][0] == wanted[-1] and not grammar("MOST").search(symbols)
+        if not is_open and (denials < 2 if is_whole else is_denial):
+            yield clause.start() + start, clause.start() + found[-1][2], not denials

@@ -18,7 +18,8 @@ from multivideo_bench.extraction.times import join_windows, listed_windows, spot
 # A single option is named in a sentence or two, so less of a long reply is read than for a list.
 _REACH = 200
 # Most responses are one of these, and need no search.
-_PLAIN = r"""\s*+ (?: (?P<bare>[A-Z]) | (?:Answer:|The\ answer\ is)\ (?P<slot>[A-Z]) | <answer>(?P<tag>[A-Z])</answer> )
+_PLAIN = r"""\s*+
+    (?: (?P<bare>[A-Z]) | (?:Answer:|The\ answer\ is)\ (?P<slot>[A-Z]) | <answer>(?P<tag>[A-Z])</answer> )
     \.? \s*+"""
 
 

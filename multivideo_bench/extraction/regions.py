@@ -33,7 +33,8 @@ _THINKING_TAG = rf"""(?i)(?=[<◁\[a])(?:
       | </{_THOUGHT}> | ◁/think▷ | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final | assistantfinal )
     (?! `?\ (?:tags?\b|and\ `?</) | \ ?</think>\ tags )
 )"""
-_FOLLOW_UP = r"""[\n.。] (?: [\ *\#]{0,9}+ (?:Question(?:\ \d+)?|Q\d*|Problem|Human|USER|User|Hint|问题|题目)\ ?[:：]
+_FOLLOW_UP = r"""[\n.。] (?:
+      [\ *\#]{0,9}+ (?:Question(?:\ \d+)?|Q\d*|Problem|Human|USER|User|Hint|问题|题目)\ ?[:：]
     | (?<=\n) [^\n?]{9,300}+ \?\s{1,4} \(?A[.)]\  )"""
 _CUES = ("nswer", "NSWER", "boxed", "_box", "ption", "hoice", "orrect", "onclusion", "CONCL", "答案", "选")
 _BREAKS = ("\n", ". ", "。")
@@ -108,7 +109,7 @@ def _sentence_end(response: str, at: int, high: int) -> int:
 
 
 def announcement(response: str, start: int, end: int, reach: int) -> Span | None:
-    """The last sentence before `end`, if it speaks of an answer. A very short one comes with the one before."""
+    """The last sentence or two before `end`, if they speak of an answer."""
     floor = max(start, end - reach)
     for tail in (8, 24):
         low = _sentence_start(response, end - tail, floor)

@@ -64,7 +64,8 @@ RULES = (
     Rule("put right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
          "[WAIT NO SORRY] [,:-]", "STOP"),
     Rule("called right", Force.IMPLIED, Method.STATEMENT, _WHOLE,
-         after=rf"""(?!WOULD ANY* IF) (?!WOULD IS RIGHT IN) {_CALLED} (?:RIGHT(?!,?BUT)|FITS|IT STOP|THE WORD STOP|(?<=SURE)STOP)
+         after=rf"""(?!WOULD ANY* IF) (?!WOULD IS RIGHT IN) {_CALLED}
+                    (?:RIGHT(?!,?BUT)|FITS|IT STOP|THE WORD STOP|(?<=SURE)STOP)
                   | [,:(-]? IT? HEDGE{{0,2}} (?:FITS | BEST | RIGHT PAUSE | IT IS STOP | (?<=SURE)VERB)
                   | [WORD VERB]{{1,3}} BEST | VERB [THE IT] [WORD VERB]{{0,3}} BEST"""),
     Rule("pointed to", Force.IMPLIED, Method.STATEMENT, _LETTER,
@@ -77,8 +78,6 @@ RULES = (
          r"[IS :] (?:HEDGE|[:\n]|IN){0,4}", f"{_LEFT_AT_THAT} | (?<=LABEL)"),
     Rule("predicate of a conclusion", Force.IMPLIED, Method.TEXT, "ⓉⓋⓅ",
          f"SO ANY{{0,56}}? {_PREDICATE}", "[WORD VERB]{0,2} (?:PAUSE|BECAUSE) | (?<=TEXT) (?![IS MATHS])"),
-    Rule("last word of a conclusion", Force.IMPLIED, Method.TEXT, _WORDS,
-         r"SENTENCE SO [^.?\n NOT TEXT VALUE]* | POINTS", r"WORD? \.? \Z"),
     Rule("subject of a conclusion", Force.IMPLIED, Method.TEXT, _WORDS,
          "SO [,:]? ONLY? THE?", "[WORD VERB]? [IS HAS VERB WOULD] | WORD+ STOP | IN"),
     Rule("a total", Force.IMPLIED, Method.TEXT, _WORDS,
@@ -87,11 +86,10 @@ RULES = (
          "TOTAL PLAIN{0,8}"),
     Rule("subject that stands out", Force.IMPLIED, Method.TEXT, "Ⓣ",
          "CLAUSE [BUT AND ALTHOUGH]? THE?", "[WORD VERB IS HAS THE IN]{1,5} (?:MOST|BEST|ONLY) | MOST"),
-    Rule("the only one, or the one that stands out", Force.IMPLIED, Method.TEXT, "Ⓣ",
-         "CLAUSE BUT? ONLY IN? THE? | MOST PLAIN{0,14} IS IN? THE?"),
 
     Rule("ends its clause as predicate", Force.POINTED, Method.TEXT, "ⓉⓅ",
-         rf"{_PREDICATE} | IS VERB | [WORD VERB)] :", "THE? PAUSE | IN WORD STOP | [AND ALTHOUGH] THE | BECAUSE"),
+         rf"{_PREDICATE} | IS VERB | [WORD VERB)] :",
+         "THE? PAUSE | IN WORD STOP | [AND ALTHOUGH] THE | BECAUSE"),
     Rule("letter that labels its sentence", Force.POINTED, Method.LEADING, _LETTER,
          "SENTENCE", "(?<=LABEL) | [.:,(-]"),
     Rule("letter that closes a sentence", Force.PROSE, Method.STATEMENT, _LETTER,

@@ -155,16 +155,8 @@ def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
     if is_pick and standing.value is None and standing.method is not Method.SEVERAL:
         return claim if _revives(standing, claim, since) else standing
     is_firm = is_pick and claim.force >= Force.IMPLIED
-    is_again = is_pick and claim.force == standing.force == Force.POINTED
-    if is_firm and _is_among(claim.value, standing.value):
+    if (is_firm and _is_among(claim.value, standing.value)) or _corrects(standing, claim, since):
         return claim
-    if claim.force > Force.PASSING and claim.method is not Method.NONE:
-        if (
-            grammar(_SECOND_THOUGHTS).search(since)
-            if is_firm or is_again
-            else grammar(_CORRECTION).search(since[-18:])
-        ):
-            return claim
     if is_pick and claim.value != standing.value:
         are_verdicts = (
             claim.force is Force.IMPLIED
@@ -175,6 +167,16 @@ def _successor(standing: Claim[T], claim: Claim[T], since: str) -> Claim[T]:
         if is_level or grammar(_ALONGSIDE).fullmatch(since):
             return Claim(claim.at, standing.force, Method.SEVERAL)
     return claim if claim.force >= standing.force else standing
+
+
+def _corrects(standing: Claim[T], claim: Claim[T], since: str) -> bool:
+    """Whether second thoughts lead to a claim. A loose claim must follow them closely."""
+    if claim.force <= Force.PASSING or claim.method is Method.NONE:
+        return False
+    is_firm = claim.force >= Force.IMPLIED or claim.force == standing.force == Force.POINTED
+    if is_firm and claim.value is not None:
+        return grammar(_SECOND_THOUGHTS).search(since) is not None
+    return grammar(_CORRECTION).search(since[-18:]) is not None
 
 
 def _is_reopened(symbols: str, at: int) -> bool:

@@ -1,13 +1,13 @@
 """Finds the options' own words in a response."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from multivideo_bench.extraction.markup import clean
 from multivideo_bench.extraction.patterns import compiled
-from multivideo_bench.extraction.result import Force, Mention, Naming
+from multivideo_bench.extraction.result import Force, Mention, Naming, Span
 from multivideo_bench.extraction.words import STOP, Word, split_words
 
 Options = frozenset[int]
@@ -57,13 +57,15 @@ _OPERATOR = r"\ *(?:[+×÷/^√π=]|-\ ?\d|\\(?:sqrt|times|cdot|div|pi))|\ +\d|-
 # Words in their other senses: "the one", "he left the room", "right, so", "first, I look".
 _OTHER_SENSE = r"""(?im)
     (?:(?<=the\ )|(?<=all\ ))\w+\ (?:videos|clips)\b | \w+\ frames\b
-  | one\ (?:of|another|might|could|can|cannot|would|by|after|moment|more)\b | once\ (?:the|he|she|it|they|we|i|again)\b
+  | one\ (?:of|another|might|could|can|cannot|would|by|after|moment|more)\b
+  | once\ (?:the|he|she|it|they|we|i|again)\b
   | (?:(?<=the\ )|(?<=this\ )|(?<=that\ )|(?<=which\ )|(?<=other\ )|(?<=each\ )|(?<=no\ )) one\b
   | left\ (?:the|an?|his|her|their|it|to|behind)\b | (?:(?<=\bhe\ )|(?<=she\ )|(?<=they\ )|(?<=has\ )) left
   | right\ (?:now|away|after|before|answer|option|choice|angle|triangle)\b
   | (?:(?<=that's\ )|(?<=you're\ )|(?<=you\ are\ )|(?<=\ball\ )) right | (?<=\ba\ ) second\b(?!\ [a-z]{4})
   | (?:^|(?<=[.!?]\ )) (?:right|first|second|third),\ (?!because|since|as\b|not\b|next|near|just|be[sh]i)
-  | (?-i:[Ii]\ (?!only|and)[a-z]|I') | [a-z]-[a-z]{2} | (?<=')s | (?<=[^色是为向在的\W])[金黑白红东西前后左右](?!色)\w
+  | (?-i:[Ii]\ (?!only|and)[a-z]|I') | [a-z]-[a-z]{2} | (?<=')s
+  | (?<=[^色是为向在的\W])[金黑白红东西前后左右](?!色)\w
   | \w+\ to\ (?:help|assist)
 """
 _ZERO = r"(?i) (?:(?<=there\ are\ )|(?<=there\ were\ )) no(?:ne)?\b | \bnone(?=\ *+(?:[.!⟧]|\Z))"
@@ -110,40 +112,27 @@ def _core(stem: str) -> str:
 def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]]:
     """Every place where cleaned `text` words an option; of those that start together, the longest."""
     wordings, holders = _index(choices)
-    words = split_words(text) if holders else []
+    words = split_words(text) if holders else ()
     resume = 0
     for first, (stem, start, _) in enumerate(words):
-        if first < resume:
+        if first < resume or not (stem in holders or stem[0].isdigit()):
             continue
-        if stem[0].isdigit() and stem not in holders:
-            alias = _core(stem) if stem[-1] == "v" else stem.removesuffix("th") + "v"
-            holding = holders.get(alias) or holders.get(stem[:-1] + "th" if stem[-1] == "v" else "", [])
-        else:
-            holding = holders.get(stem, []) + (holders.get(_core(stem), []) if _core(stem) != stem else [])
-        fits = [(fit, at) for at in holding if (fit := _fit(text, words, first, wordings[at]))]
+        fits = [
+            (fit, at) for at in _holding(stem, holders) if (fit := _fit(text, words, first, wordings[at]))
+        ]
         if not fits:
             continue
-        best = max(fit for fit, _ in fits)
-        last, _, is_whole = best
-        end = words[last][2]
-        options = [at for fit, at in fits if fit == best]
-        if compiled("/|frac").search(choices[options[0]]) and (
-            opener := compiled(_FRACTION).search(text, max(0, start - 10), start)
-        ):
-            start = opener.start()
+        last, _, is_whole = best = max(fit for fit, _ in fits)
+        options, end = [at for fit, at in fits if fit == best], words[last][2]
+        opener = compiled(_FRACTION).search(text, max(0, start - 10), start)
+        start = opener.start() if opener and compiled("/|frac").search(choices[options[0]]) else start
         if _is_look_alike(text, start, words, first, last) or (len(options) > 1 and not is_whole):
             continue
         literal = [at for at in options if _squeezed(choices[at]) == _squeezed(text[start:end])]
-        if text[start - 1 : start] == "(" and ")" in text[start:end]:
-            start, end = start - 1, end + text.startswith(")", end)
-        article = compiled(r"(?i:\bthe|\ban)\ \Z|\ba\ \Z|\bA\ \Z").search(text, max(0, start - 4), start)
-        if article and (
-            article[0] != "A " or text[start].islower() or choices[options[0]][:2] in ("A ", "a ")
-        ):
-            start = article.start()
+        naming = Naming.TEXT if is_whole else Naming.PART
         least = Force.PROSE if is_whole and last - first > 2 else Force.NONE
         yield Mention(
-            start, end, Naming.TEXT if is_whole else Naming.PART, frozenset(literal or options), least
+            *_widened(text, start, end, choices[options[0]]), naming, frozenset(literal or options), least
         )
         resume = last + 1
     for at in holders.get("0", ()):
@@ -151,8 +140,27 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
             yield Mention(*zero.span(), Naming.TEXT, frozenset([at]))
 
 
-def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[int, int, bool] | None:
-    """How far the words from `first` keep to an option: the last one, how well, and whether that is all of it."""
+def _holding(stem: str, holders: dict[str, list[int]]) -> list[int]:
+    """The options that have a stem, or its number in another form: "2", "second" or "Video 2"."""
+    if stem in holders:
+        return holders[stem] + (holders.get(_core(stem), []) if _core(stem) != stem else [])
+    if stem[-1] == "v":
+        return holders.get(_core(stem)) or holders.get(stem[:-1] + "th", [])
+    return holders.get(stem.removesuffix("th") + "v", [])
+
+
+def _widened(text: str, start: int, end: int, choice: str) -> Span:
+    """An option's words with their brackets and their article."""
+    if text[start - 1 : start] == "(" and ")" in text[start:end]:
+        start, end = start - 1, end + text.startswith(")", end)
+    article = compiled(r"\b(?:(?i:the|an)|[Aa])\ \Z").search(text, max(0, start - 4), start)
+    if article and (article[0] != "A " or text[start].islower() or choice[:2] in ("A ", "a ")):
+        return article.start(), end
+    return start, end
+
+
+def _fit(text: str, words: Sequence[Word], first: int, option: _Wording) -> tuple[int, int, bool] | None:
+    """How far the words from `first` keep to an option: the last, how well, and whether that is all."""
     left, said, last = list(option.stems), [], first
     for at in range(first, min(len(words), first + 2 * len(left) + 3)):
         stem = words[at][0] if words[at][0] in left or len(option.stems) == 1 else _core(words[at][0])
@@ -163,11 +171,8 @@ def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[in
         elif at == first:
             # "2" and "the second" are parts of "Video 2", and "Video 2" is all of "The second".
             is_video = words[at][0][-1] == "v"
-            if text[words[at][1] : words[at][2]] == "one":
-                return None
-            return (
-                (first, 0, is_video) if len(left) == 1 and left[0][-1] in ("h" if is_video else "v") else None
-            )
+            is_alias = len(left) == 1 and left[0][-1] == ("h" if is_video else "v")
+            return (first, 0, is_video) if is_alias and text[words[at][1] : words[at][2]] != "one" else None
         elif stem not in _SKIPPED or at - last > 2 or not left:
             break
     remaining = iter(option.stems)
@@ -180,25 +185,16 @@ def _fit(text: str, words: list[Word], first: int, option: _Wording) -> tuple[in
     is_lowered = before in _PRONOUNS or before in "他她"
     if not missing or (is_lowered and missing <= _PEOPLE | _PRONOUNS) or missing <= _PRONOUNS:
         return last, 2 if not missing else 1, True
-    if (
-        option.needed
-        and not missing & option.needed
-        and not (option.is_ordered and any(map(_is_figure, missing)))
-    ):
+    lacks_figure = option.is_ordered and any(map(_is_figure, missing))
+    if option.needed and not missing & option.needed and not lacks_figure:
         return last, 1, missing <= (_OPTIONAL if len(said) > 1 else {"tim", "degre"})
-    is_phrase = (last + 1 == len(words) or words[last + 1][0] == STOP) and (
-        before == STOP or is_lowered or compiled(r"(?<=\ is\ )\w+ing\b").match(text, words[first][1])
-    )
-    if (
-        is_phrase
-        and 2 * len(said) >= len(option.stems)
-        and not any(map(compiled(_ESSENTIAL).fullmatch, missing))
-    ):
-        return last, 0, True
-    return None
+    opens = before == STOP or is_lowered or compiled(r"(?<=\ is\ )\w+ing\b").match(text, words[first][1])
+    closes = last + 1 == len(words) or words[last + 1][0] == STOP
+    is_enough = 2 * len(said) >= len(option.stems) and not any(map(compiled(_ESSENTIAL).fullmatch, missing))
+    return (last, 0, True) if opens and closes and is_enough else None
 
 
-def _is_look_alike(text: str, start: int, words: list[Word], first: int, last: int) -> bool:
+def _is_look_alike(text: str, start: int, words: Sequence[Word], first: int, last: int) -> bool:
     """Whether words only look like an option: a term of a longer expression, or a word in another sense."""
     end = words[last][2]
     if text[start] in "0123456789-\\√" and compiled(_OPERAND).search(text, max(0, start - 12), start):

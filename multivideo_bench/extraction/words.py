@@ -12,7 +12,8 @@ Word = tuple[str, int, int]
 
 STOP = "."
 _IDLE = """a an the my your his her its their is are was were be being been will would may has have had and
-    to then followed finally lastly next just per frac dfrac tfrac cdot circ_ 的 了 正 着 个 和 到 向 再 是 色 边 侧 面 方"""
+    to then followed finally lastly next just per frac dfrac tfrac cdot
+    的 了 正 着 个 和 到 向 再 是 色 边 侧 面 方"""
 _SAME = """grey gray 灰 | color colour | center centre | rear back behind 后 | front ahead 前 | ok okay
     | % percent | degree ° 度 circ | m meter metre 米 | km kilometer kilometre 公里 | √ sqrt | π pi
     | cm centimeter centimetre 厘米 | kg kilogram kilo 公斤 千克 | sec s 秒 | min minute 分钟 | h hr hour 小时
@@ -32,14 +33,17 @@ _BASES = dict.fromkeys(_IDLE.split(), "") | {
 _VIDEO = r"(?:videos?|clips?|视频)"
 _WORD = rf"""
     (?P<item> (?:^|\n)\ {{0,8}}\d\d?[.)]\ +(?=\S) )
-  | (?P<video> {_VIDEO}\ ?(?:\#|number\ )?(?P<number>{NUMERAL}) | (?P<place>{ORDINAL})\ ?(?:{_VIDEO}|one\b)(?!\ ?\d) )
+  | (?P<video> {_VIDEO}\ ?(?:\#|number\ )?(?P<number>{NUMERAL})
+             | (?P<place>{ORDINAL})\ ?(?:{_VIDEO}|one\b)(?!\ ?\d) )
   | (?P<other> (?:frames?|steps?|scenes?|question|步骤)\ \#?\d+ | \d+(?::\d\d)+ | \d[dk]\b
              | 一[样起些直致定般下共边旁侧会] | (?<=数)一(?=数) | (?<=这是)一个 | 十分 | 进一步 )
   | (?P<power> (?<=m)(?:[²³]|\ *\^\ *[23]) )
   | (?P<ordinal> (?<!\d\ )(?<!\d-){ORDINAL} )
-  | (?P<ratio> (?:(?<=frac)(?:\ +\d{{1,9}}\ +|\d)|(?<![√\d])(?<!√\ )(?<!sqrt\ )\d{{1,9}}(?:[/:]|\ [/:]\ ))\d{{1,9}}(?!\.?\d) )
+  | (?P<ratio> (?:(?<=frac)(?:\ +\d{{1,9}}\ +|\d)
+                |(?<![√\d])(?<!√\ )(?<!sqrt\ )\d{{1,9}}(?:[/:]|\ [/:]\ ))\d{{1,9}}(?!\.?\d) )
   | (?P<numeral> {NUMERAL} | \ba(?=\ minute\b) )
-  | (?:south|north)(?=east|west) | [^\W\d{UNSPACED}π²³]++(?:'t\b)? | 视频 | 分钟 | 小时 | 公[里斤] | 厘米 | 千克
+  | (?:south|north)(?=east|west) | [^\W\d{UNSPACED}π²³]++(?:'t\b)?
+  | 视频 | 分钟 | 小时 | 公[里斤] | 厘米 | 千克
   | [{UNSPACED}%°√π+<²³\d] | (?<![\w)%-])-(?=\ *[\d\\√]) | (?P<stop> [.!?](?![^\s⟧{UNSPACED}]) | [\n⟦⟪⟧] )
 """
 
@@ -62,7 +66,8 @@ def split_words(text: str) -> tuple[Word, ...]:
     return tuple(words)
 
 
-_NAME_A = r"""(?<=[a-z]\ )A | A(?!\ +(?!and\b|or\b|is\b)\w) | a (?: \W*\Z | \ *[-+=<^,;.)>→] | \ (?:[a-z]|then|and)\b )"""
+_NAME_A = r"""(?<=[a-z]\ )A | A(?!\ +(?!and\b|or\b|is\b)\w)
+    | a (?: \W*\Z | \ *[-+=<^,;.)>→] | \ (?:[a-z]|then|and)\b )"""
 
 
 def _figure(kind: str, match: re.Match[str]) -> str:
