@@ -15,7 +15,8 @@ from multivideo_bench.extraction.result import Extraction, Found, Method, Truth,
 from multivideo_bench.extraction.search import Search
 from multivideo_bench.extraction.times import join_windows, listed_windows, spot_windows
 
-# A single option is named in a sentence or two, so less of a long reply is read than for a list.
+# A single option is named in a sentence or two, so less of a long reply is read than for a list. Long options
+# add to it.
 _REACH = 200
 # Most responses are one of these, and need no search.
 _PLAIN = r"""\s*+
@@ -35,7 +36,7 @@ def _one_option(
         question,
         lambda text: spot_options(text, choices, question or "", lettered=lettered),
         remainder=lambda rejected: left_over(rejected, len(choices)),
-        reach=_REACH,
+        reach=min(max(_REACH, sum(map(len, choices)) // 2), 10 * _REACH),
     )
     found = search.run(response, finish_reason)
     if found.value is None or len(found.value) > 1:

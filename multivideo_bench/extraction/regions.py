@@ -29,7 +29,7 @@ _ERROR = r"""[\s\ufeff]{0,40}+(?:
 _THOUGHT = r"(?:think|thinking|thoughts?|reason|reasoning|analysis|scratchpad|seed:think|思考)"
 _THINKING_TAG = rf"""(?i)(?=[<◁\[a])(?:
     (?: (?P<open> <{_THOUGHT}> | ◁think▷ | \[think\] | <\|begin_of_thought\|> | <\|channel\|>analysis
-               | \A(?-i:analysis(?=[A-Z])) )
+               | (?<![^\s\ufeff])(?-i:analysis(?=[A-Z])) )
       | </{_THOUGHT}> | ◁/think▷ | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final | assistantfinal )
     (?! `?\ (?:tags?\b|and\ `?</) | \ ?</think>\ tags )
 )"""

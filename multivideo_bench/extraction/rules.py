@@ -78,6 +78,8 @@ RULES = (
          r"[IS :] (?:HEDGE|[:\n]|IN){0,4}", f"{_LEFT_AT_THAT} | (?<=LABEL)"),
     Rule("predicate of a conclusion", Force.IMPLIED, Method.TEXT, "ⓉⓋⓅ",
          f"SO ANY{{0,56}}? {_PREDICATE}", "[WORD VERB]{0,2} (?:PAUSE|BECAUSE) | (?<=TEXT) (?![IS MATHS])"),
+    Rule("last word of a conclusion", Force.IMPLIED, Method.TEXT, _WORDS,
+         r"SENTENCE SO [^.?\n NOT TEXT VALUE]* | POINTS", r"WORD? \.? \Z"),
     Rule("subject of a conclusion", Force.IMPLIED, Method.TEXT, _WORDS,
          "SO [,:]? ONLY? THE?", "[WORD VERB]? [IS HAS VERB WOULD] | WORD+ STOP | IN"),
     Rule("a total", Force.IMPLIED, Method.TEXT, _WORDS,

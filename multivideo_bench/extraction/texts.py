@@ -12,6 +12,7 @@ from multivideo_bench.extraction.words import STOP, Word, split_words
 
 Options = frozenset[int]
 
+_QUOTABLE = r"(?s).{20} | [^\w\s.,:;'$%°/()-].*\w.*\w | \w.*[=<>].*\w | \A(?:-|to|be|are|will)\ "
 _SKIPPED = {
     "1th",
     "by",
@@ -72,6 +73,7 @@ _ZERO = r"(?i) (?:(?<=there\ are\ )|(?<=there\ were\ )) no(?:ne)?\b | \bnone(?=\
 
 
 class _Wording(NamedTuple):
+    quote: str
     stems: tuple[str, ...]
     needed: frozenset[str]  # the stems that set the option apart from the rest
     is_ordered: bool  # whether the same stems in another order say something else
@@ -96,7 +98,7 @@ def _index(choices: tuple[str, ...]) -> tuple[list[_Wording], dict[str, list[int
             own = {stem for stem in stems if compiled(r"[\d\#√π+-].*").fullmatch(stem)}
         is_sequence = compiled(r"\w\ (?:to|then|before|after|than)\ |\d.*\d|先").search(choice) is not None
         is_ordered = bags[frozenset(stems)] > 1 or (is_sequence and not compiled(r"\d\ and\ ").search(choice))
-        wordings.append(_Wording(stems, frozenset(own - _OPTIONAL), is_ordered))
+        wordings.append(_Wording(clean(choice).strip(" .\n").lower(), stems, frozenset(own - _OPTIONAL), is_ordered))
     return wordings, holders
 
 
@@ -113,6 +115,7 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
     """Every place where cleaned `text` words an option; of those that start together, the longest."""
     wordings, holders = _index(choices)
     words = split_words(text) if holders else ()
+    yield from _quotations(text, [wording.quote for wording in wordings])
     resume = 0
     for first, (stem, start, _) in enumerate(words):
         if first < resume or not (stem in holders or stem[0].isdigit()):
@@ -138,6 +141,18 @@ def find_texts(text: str, choices: tuple[str, ...]) -> Iterator[Mention[Options]
     for at in holders.get("0", ()):
         for zero in compiled(_ZERO).finditer(text) if wordings[at].stems == ("0",) else ():
             yield Mention(*zero.span(), Naming.TEXT, frozenset([at]))
+
+
+def _quotations(text: str, quotes: list[str]) -> Iterator[Mention[Options]]:
+    """The places that give an option verbatim, where stems would lose some of it, as of a formula."""
+    for quote in dict.fromkeys(filter(compiled(_QUOTABLE).search, quotes)):
+        options = frozenset(at for at, other in enumerate(quotes) if other == quote)
+        lower, end = text.lower(), 0
+        while (start := lower.find(quote, end)) >= 0:
+            end = start + len(quote)
+            is_term = compiled(_OPERAND).search(lower, max(0, start - 12), start)
+            if not (is_term or compiled(rf"\d|[.,]\d|{_OPERATOR}").match(lower, end)):
+                yield Mention(start, end, Naming.TEXT, options, Force.PROSE if quote.count(" ") > 2 else Force.NONE)
 
 
 def _holding(stem: str, holders: dict[str, list[int]]) -> list[int]:

@@ -12,8 +12,6 @@ from multivideo_bench.extraction import (
     final_answer,
     normalise,
 )
-from multivideo_bench.extraction.decision import decide
-from multivideo_bench.extraction.plain import plain_choice
 from multivideo_bench.extraction.rules import RULES
 
 CHOICES = ["White", "Black", "Black and gold", "Orange"]
@@ -123,18 +121,20 @@ def test_any_text_can_be_read_as_a_truth_or_an_open_answer(response):
     st.sampled_from(["\n\nAnswer: {}", "\n<answer>{}</answer>", "\n\\boxed{{{}}}"]),
     st.sampled_from("ABCD"),
 )
-def test_the_full_rules_agree_with_the_shortcut_on_a_closing_answer(earlier, ending, letter):
+def test_a_closing_answer_stands_whatever_the_thinking_was(earlier, ending, letter):
     response = f"{earlier}</think>Well.{ending.format(letter)}"
-    assert plain_choice(response, CHOICES).letter == letter
-    assert decide(response, CHOICES, lettered=True).option == "ABCD".index(letter)
+    assert extract_choice(response, CHOICES).letter == letter
 
 
 @pytest.mark.parametrize("shape", ["{}", " {}.\n", "Answer: {}", "I think the answer is {}.", "答案是{}。"])
 @pytest.mark.parametrize(("said", "letter"), [("black and gold", "C"), ("B. Black", "B"), ("D", "D")])
-def test_the_full_rules_agree_with_the_shortcut_on_a_whole_option(shape, said, letter):
-    response = shape.format(said)
-    assert plain_choice(response, CHOICES).letter == letter
-    assert decide(response, CHOICES, lettered=True).option == "ABCD".index(letter)
+def test_a_whole_option_is_read_alone_or_in_a_slot(shape, said, letter):
+    assert extract_choice(shape.format(said), CHOICES).letter == letter
+
+
+@pytest.mark.parametrize("response", ["B", "B.", "Answer: B", "The answer is B.", "<answer>B</answer>"])
+def test_the_search_agrees_with_the_shortcut_for_plain_answers(response):
+    assert extract_choice(f"{response}</s>", CHOICES) == extract_choice(response, CHOICES)
 
 
 def test_the_rules_come_firmest_first():

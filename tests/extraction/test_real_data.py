@@ -7,7 +7,6 @@ import re
 import pytest
 
 from multivideo_bench.extraction import extract_choice
-from multivideo_bench.extraction.decision import decide
 
 
 def load(path):
@@ -37,12 +36,6 @@ def test_every_labelled_response_is_read_as_labelled(labelled):
     assert [extract_choice(row["response"], row["choices"]).letter for row in labelled] == [
         row["label"] for row in labelled
     ]
-
-
-def test_the_full_rules_need_no_shortcut_on_hard_responses(labelled):
-    rows = [row for row in labelled if row["hard"] and row["label"]][::3]
-    picked = [decide(row["response"], row["choices"], lettered=True).option for row in rows]
-    assert picked == ["ABCDE".index(row["label"]) for row in rows]
 
 
 def test_a_well_formed_run_gets_its_published_score(shared):

@@ -14,6 +14,15 @@ BOOLEAN = {"kind": "boolean", "answer": "No", "accepted_answers": ["False", "No"
 OPEN = {"kind": "open", "answer": "a kettle", "accepted_answers": ["a kettle", "teapot"]}
 
 
+def test_grading_reads_with_the_question_and_the_finish_reason():
+    boolean = as_question(BOOLEAN | {"question": "Is the lamp lit?"}, 0)
+    assert grade_prediction(Prediction("The lamp is not lit."), boolean).correct is True
+    choice = as_question(CHOICE | {"question": "What colour is the lamp?"}, 0)
+    assert grade_prediction(Prediction("He holds the lamp by its blue foot."), choice).correct is True
+    cut = Prediction("A bus passes. One door is blue.", finish_reason="length")
+    assert grade_prediction(cut, choice).method == "unfinished"
+
+
 @pytest.mark.parametrize(
     ("response", "row", "correct", "reason"),
     [
