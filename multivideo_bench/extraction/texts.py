@@ -98,7 +98,9 @@ def _index(choices: tuple[str, ...]) -> tuple[list[_Wording], dict[str, list[int
             own = {stem for stem in stems if compiled(r"[\d\#√π+-].*").fullmatch(stem)}
         is_sequence = compiled(r"\w\ (?:to|then|before|after|than)\ |\d.*\d|先").search(choice) is not None
         is_ordered = bags[frozenset(stems)] > 1 or (is_sequence and not compiled(r"\d\ and\ ").search(choice))
-        wordings.append(_Wording(clean(choice).strip(" .\n").lower(), stems, frozenset(own - _OPTIONAL), is_ordered))
+        wordings.append(
+            _Wording(clean(choice).strip(" .\n").lower(), stems, frozenset(own - _OPTIONAL), is_ordered)
+        )
     return wordings, holders
 
 
@@ -152,7 +154,9 @@ def _quotations(text: str, quotes: list[str]) -> Iterator[Mention[Options]]:
             end = start + len(quote)
             is_term = compiled(_OPERAND).search(lower, max(0, start - 12), start)
             if not (is_term or compiled(rf"\d|[.,]\d|{_OPERATOR}").match(lower, end)):
-                yield Mention(start, end, Naming.TEXT, options, Force.PROSE if quote.count(" ") > 2 else Force.NONE)
+                yield Mention(
+                    start, end, Naming.TEXT, options, Force.PROSE if quote.count(" ") > 2 else Force.NONE
+                )
 
 
 def _holding(stem: str, holders: dict[str, list[int]]) -> list[int]:

@@ -3,10 +3,14 @@
 import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
 from multivideo_bench.extraction import extract_choice
+
+# Fitting the rules to these sources would void the manual's figure for unseen responses.
+HELD_OUT = ("MMMU-Benchmark/MMMU", "mathllm/MATH-V")
 
 
 def load(path):
@@ -36,6 +40,28 @@ def test_every_labelled_response_is_read_as_labelled(labelled):
     assert [extract_choice(row["response"], row["choices"]).letter for row in labelled] == [
         row["label"] for row in labelled
     ]
+
+
+@pytest.mark.parametrize(
+    ("is_held_out", "random_right", "disputed_right", "invented", "mistaken"),
+    [(True, 97, 199, 5, 1), (False, 228, 474, 1, 1)],
+)
+def test_other_benchmarks_responses_are_read_as_well_as_the_manual_says(
+    shared, is_held_out, random_right, disputed_right, invented, mistaken
+):
+    with (shared / "answers" / "field.jsonl").open(encoding="utf-8") as lines:
+        rows = [row for row in map(json.loads, lines) if (row["source"] in HELD_OUT) == is_held_out]
+    counts = Counter()
+    for row in rows:
+        letter = extract_choice(row["response"], row["choices"], row["question"]).letter
+        if letter == row["label"]:
+            counts[row["stratum"]] += 1
+        elif letter:
+            counts["mistaken" if row["label"] else "invented"] += 1
+    assert counts["random"] >= random_right
+    assert counts["disputed"] >= disputed_right
+    assert counts["invented"] <= invented
+    assert counts["mistaken"] <= mistaken
 
 
 def test_a_well_formed_run_gets_its_published_score(shared):
