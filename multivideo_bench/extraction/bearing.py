@@ -16,6 +16,9 @@ _ASKING = """what which who whom whose where when why how many much do does did 
 _ATTRIBUTE = r"""(?i) (?:an?\ |the\ )?
     (?:red|blue|green|yellow|black|white|purple|orange|brown|pink|gr[ae]y|gold|silver)
     \ (?!one\b|colou?r)[a-z]"""
+_NAMED = r"""(?:[a-z]\ +|\$)LETTER\b(?![.:)]\ )
+    | (?:[∠△]|angle|segment|line|square|rectangle|parallelogram|trapezoid|quadrilateral)[\ $]*[A-Z]*LETTER
+    | (?<![\w(])LETTER\ (?:is|and|lies)\b"""
 _LAST_CHARACTERS = 1_000
 # A sentence that has this many of the question's words takes it up, however long the question is.
 _ENOUGH = 4
@@ -26,12 +29,12 @@ def _asked(question: str) -> tuple[frozenset[str], str]:
     """The telling stems of the sentence that asks, and all the question's stems as one text."""
     text = clean(compiled(_OPTION_LINE).sub("", question[-_LAST_CHARACTERS:])).strip()
     asking = compiled(r"[.?]\ |\n").split(text[: text.rfind("?")] if "?" in text else text)[-1]
-    stems = frozenset(word[0] for word in split_words(asking)) - _idle_stems()
+    stems = frozenset(word[0] for word in split_words(asking)) - idle_stems()
     return stems, f" {' '.join(word[0] for word in split_words(text))} "
 
 
 @lru_cache(maxsize=1)
-def _idle_stems() -> frozenset[str]:
+def idle_stems() -> frozenset[str]:
     return frozenset([STOP, *(word[0] for word in split_words(_ASKING))])
 
 
@@ -48,7 +51,7 @@ def bearing_of(mention: Mention[T], text: str, question: str | None) -> Bearing:
         return Bearing.ASIDE if is_attribute else Bearing.UNKNOWN
     if mention.naming is Naming.LETTER:
         # A letter that the question uses as a name is one in the response too.
-        name = rf"(?:[a-z]\ +|\$){text[mention.start]}\b(?![.:)]\ )"
+        name = _NAMED.replace("LETTER", text[mention.start])
         is_name = text[mention.start].isalpha() and compiled(name).search(question[-_LAST_CHARACTERS:])
         return Bearing.ECHO if is_name else Bearing.UNKNOWN
     if mention.naming not in (Naming.TEXT, Naming.PART):
@@ -57,8 +60,8 @@ def bearing_of(mention: Mention[T], text: str, question: str | None) -> Bearing:
     words = split_words(text)
     stems, starts = [STOP, *(word[0] for word in words), STOP], [word[1] for word in words]
     first, last = bisect_left(starts, mention.start) + 1, bisect_right(starts, mention.end - 1) + 1
-    pairs = [stems[first - 1 : last]] * (stems[first - 1] not in _idle_stems())
-    pairs += [stems[first : last + 1]] * (stems[last] not in _idle_stems())
+    pairs = [stems[first - 1 : last]] * (stems[first - 1] not in idle_stems())
+    pairs += [stems[first : last + 1]] * (stems[last] not in idle_stems())
     if first < last and pairs and all(f" {' '.join(pair)} " in whole for pair in pairs):
         return Bearing.ECHO
     opens = first - stems[first - 1 :: -1].index(STOP)

@@ -51,9 +51,10 @@ _REASON_MEMBER = r"""(?i)
 """
 # Markdown, HTML, LaTeX fonts and quotation marks.
 _DECORATION = r"""(?m)
-    </?[A-Za-z][\w-]{1,20}(?:\ \w{1,20}="[^"<>\n]{0,80}"){0,4}> | </[a-z]> | <[biu]>
+    </?[A-Za-z][\w-]{1,20}(?:\ \w{1,20}="[^"<>\n]{0,80}"){0,4}> | </[A-Za-z][\w\ ]{0,20}> | <[biu]>
+  | (?<![^\s>])</?[A-Z]{3,20}\s*\Z | </[a-z]{1,20}\s*\Z
   | \\(?:text[a-z]{0,4}|math[a-z]{2,4}|bf|rm|bm|boldsymbol|mbox|emph|underline|operatorname|displaystyle
-        |left|right|q?quad|large|Large|boxed)(?![a-z])
+        |left|right|times(?=\ ?10\^)|q?quad|large|Large|boxed)(?![a-z])
   | \\(?:long)?[rR]ightarrow | \\to\b | \\[()\[\],;!\ "] | \\(?=[%$&])
   | ^\ {0,12}(?:[-+>•·]|\#{1,6})(?=\ )
   | &[a-z]{2,6}; | [*`${}"] | (?<!\b[A-Za-z])_ | (?<![A-Za-z])' | '(?![A-Za-z])

@@ -11,6 +11,7 @@ from multivideo_bench.extraction.texts import Options
 _SMALL_LETTERS = (
     r"(?i:\W*(?:answers?\W+(?:is\ |are\ )?)?)(a?b?c?d?e?f?g?h?|[a-z](?:(?:,\ ?|\ |,?\ and\ )[a-z])+)\W*"
 )
+_RANGE = r"(?<!-)(?<!-\ )\b(?P<first>[A-Z])(?:\ (?P<word>to|through)\ |\ ?-\ ?)(?P<last>[A-Z])\b(?!\ ?-)"
 _ALL = r"(?i)\ball\ (?:of\ (?:them|the\ above|the\ options)|(?:\w+\ )?options)\b"
 
 
@@ -19,6 +20,13 @@ def spot_picks(text: str, choices: tuple[str, ...], question: str) -> Iterator[N
     if len(text) < 80 and (small := compiled(_SMALL_LETTERS).fullmatch(text)):
         text = text[: small.start(1)] + small[1].upper().replace("AND", "and") + text[small.end(1) :]
     mentions = spot_options(text, choices, question)
+    for run in compiled(_RANGE).finditer(text):
+        first, last = (ord(letter) - ord("A") for letter in run.group("first", "last"))
+        if first + 1 < last < len(choices):
+            # "A-C" may be two options or three.
+            value = frozenset(range(first, last + 1)) if run["word"] else None
+            others = [one for one in mentions if one.end <= run.start() or run.end() <= one.start]
+            mentions = sorted([*others, Mention(*run.span(), Naming.LABEL, value)], key=lambda one: one.start)
     if not mentions and (every := compiled(_ALL).search(text)):
         yield Mention(*every.span(), Naming.LABEL, frozenset(range(len(choices))))
     for mention in mentions:

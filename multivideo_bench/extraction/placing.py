@@ -24,7 +24,7 @@ def well_placed(digest: Digest[T], picks: list[Claim[T]], *, is_cut: bool) -> It
     is_short = len(outline) <= _SHORT and not (is_cut or is_working)
     for pick in picks:
         mention, to_come = digest.mentions[pick.at], len(stops) - bisect(stops, pick.at)
-        is_echo = mention.bearing is Bearing.ECHO and (own or not is_short)
+        is_echo = mention.bearing is Bearing.ECHO and (own or not is_short or mention.naming is Naming.LETTER)
         if pick.force is Force.STATED or (mention.naming is Naming.VALUE and not is_cut):
             force = pick.force
         elif is_echo or _is_described(outline, pick, own) or (is_working and _is_interim(outline, pick.at)):

@@ -9,6 +9,7 @@ from decimal import Decimal
 from multivideo_bench.extraction.counts import spot_numbers
 from multivideo_bench.extraction.mentions import left_over, spot_options, unlettered
 from multivideo_bench.extraction.orderings import spot_orders
+from multivideo_bench.extraction.paraphrases import paraphrased
 from multivideo_bench.extraction.patterns import compiled
 from multivideo_bench.extraction.picks import join_picks, spot_picks
 from multivideo_bench.extraction.result import Extraction, Found, Method, Truth, Window
@@ -39,6 +40,8 @@ def _one_option(
         reach=min(max(_REACH, sum(map(len, choices)) // 2), 10 * _REACH),
     )
     found = search.run(response, finish_reason)
+    if lettered and question and found.method is Method.NONE and response:
+        return paraphrased(response, choices, question) or Found(None, Method.NONE, None)
     if found.value is None or len(found.value) > 1:
         return Found(None, Method.SEVERAL if found.value else found.method, None)
     return Found(min(found.value), found.method, found.span)

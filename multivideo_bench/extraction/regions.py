@@ -29,13 +29,14 @@ _ERROR = r"""[\s\ufeff]{0,40}+(?:
 _THOUGHT = r"(?:think|thinking|thoughts?|reason|reasoning|analysis|scratchpad|seed:think|思考)"
 _THINKING_TAG = rf"""(?i)(?=[<◁\[a])(?:
     (?: (?P<open> <{_THOUGHT}> | ◁think▷ | \[think\] | <\|begin_of_thought\|> | <\|channel\|>analysis
-               | (?<![^\s\ufeff])(?-i:analysis(?=[A-Z])) )
+               | (?<![^\s\ufeff])(?-i:(?:assistant)?analysis(?=[^\s:,.])) )
       | </{_THOUGHT}> | ◁/think▷ | \[/think\] | <\|end_of_thought\|> | <\|channel\|>final | assistantfinal )
     (?! `?\ (?:tags?\b|and\ `?</) | \ ?</think>\ tags )
 )"""
 _FOLLOW_UP = r"""[\n.。] (?:
       [\ *\#]{0,9}+ (?:Question(?:\ \d+)?|Q\d*|Problem|Human|USER|User|Hint|问题|题目)\ ?[:：]
-    | (?<=\n) [^\n?]{9,300}+ \?\s{1,4} \(?A[.)]\  )"""
+    | (?<=\n) (?: user\r?\n | [^\n?？]{3,300}+ [?？]\s{1,4} \(?A[.)．]\  ) )
+  | \ \#\#\#\ (?:Human|User):"""
 _CUES = ("nswer", "NSWER", "boxed", "_box", "ption", "hoice", "orrect", "onclusion", "CONCL", "答案", "选")
 _BREAKS = ("\n", ". ", "。")
 

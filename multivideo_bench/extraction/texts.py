@@ -13,43 +13,12 @@ from multivideo_bench.extraction.words import STOP, Word, split_words
 Options = frozenset[int]
 
 _QUOTABLE = r"(?s).{20} | [^\w\s.,:;'$%°/()-].*\w.*\w | \w.*[=<>].*\w | \A(?:-|to|be|are|will)\ "
-_SKIPPED = {
-    "1th",
-    "by",
-    "with",
-    "of",
-    "in",
-    "on",
-    "very",
-    "slight",
-    "quick",
-    "also",
-    "like",
-    "video",
-    "befor",
-    "squar",
-    "cubic",
-}
-_OPTIONAL = {
-    "direct",
-    "due",
-    "on",
-    "in",
-    "at",
-    "of",
-    "sid",
-    "about",
-    "around",
-    "tim",
-    "video",
-    "²",
-    "在",
-    STOP,
-}
+_SKIPPED = {*"1th by with of in on very slight quick also like video befor squar cubic".split()}  # noqa: SIM905
+_OPTIONAL = {*"direct due on in at of sid about around tim video ² 在".split(), STOP}  # noqa: SIM905
 _PEOPLE = {"man", "woman", "men", "women", "peopl", "boy", "girl", "child", *"男女人子孩他她"}
 _PRONOUNS = {"he", "she", "it", "they"}
 # Stems without which an option says something else: denials, numbers, labels and directions.
-_ESSENTIAL = (
+ESSENTIAL = (
     r"no|not|never|non|neither|without|cannot|\w+n't|[不没未无非√π+<-]|[\d\#].*|[a-z]|left|right|front|rear"
 )
 _FRACTION = r"\\[dt]?frac\ *\\?\Z"
@@ -72,7 +41,7 @@ _OTHER_SENSE = r"""(?im)
 _ZERO = r"(?i) (?:(?<=there\ are\ )|(?<=there\ were\ )) no(?:ne)?\b | \bnone(?=\ *+(?:[.!⟧]|\Z))"
 
 
-class _Wording(NamedTuple):
+class Wording(NamedTuple):
     quote: str
     stems: tuple[str, ...]
     needed: frozenset[str]  # the stems that set the option apart from the rest
@@ -80,7 +49,7 @@ class _Wording(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def _index(choices: tuple[str, ...]) -> tuple[list[_Wording], dict[str, list[int]]]:
+def _index(choices: tuple[str, ...]) -> tuple[list[Wording], dict[str, list[int]]]:
     """Each option's wording, and the options that hold each stem."""
     all_stems = [tuple(word[0] for word in split_words(clean(choice).strip(" .\n"))) for choice in choices]
     all_stems = [
@@ -99,9 +68,13 @@ def _index(choices: tuple[str, ...]) -> tuple[list[_Wording], dict[str, list[int
         is_sequence = compiled(r"\w\ (?:to|then|before|after|than)\ |\d.*\d|先").search(choice) is not None
         is_ordered = bags[frozenset(stems)] > 1 or (is_sequence and not compiled(r"\d\ and\ ").search(choice))
         wordings.append(
-            _Wording(clean(choice).strip(" .\n").lower(), stems, frozenset(own - _OPTIONAL), is_ordered)
+            Wording(clean(choice).strip(" .\n").lower(), stems, frozenset(own - _OPTIONAL), is_ordered)
         )
     return wordings, holders
+
+
+def wordings_of(choices: tuple[str, ...]) -> list[Wording]:
+    return _index(choices)[0]
 
 
 def _is_figure(stem: str) -> bool:
@@ -178,7 +151,7 @@ def _widened(text: str, start: int, end: int, choice: str) -> Span:
     return start, end
 
 
-def _fit(text: str, words: Sequence[Word], first: int, option: _Wording) -> tuple[int, int, bool] | None:
+def _fit(text: str, words: Sequence[Word], first: int, option: Wording) -> tuple[int, int, bool] | None:
     """How far the words from `first` keep to an option: the last, how well, and whether that is all."""
     left, said, last = list(option.stems), [], first
     for at in range(first, min(len(words), first + 2 * len(left) + 3)):
@@ -209,7 +182,7 @@ def _fit(text: str, words: Sequence[Word], first: int, option: _Wording) -> tupl
         return last, 1, missing <= (_OPTIONAL if len(said) > 1 else {"tim", "degre"})
     opens = before == STOP or is_lowered or compiled(r"(?<=\ is\ )\w+ing\b").match(text, words[first][1])
     closes = last + 1 == len(words) or words[last + 1][0] == STOP
-    is_enough = 2 * len(said) >= len(option.stems) and not any(map(compiled(_ESSENTIAL).fullmatch, missing))
+    is_enough = 2 * len(said) >= len(option.stems) and not any(map(compiled(ESSENTIAL).fullmatch, missing))
     return (last, 0, True) if opens and closes and is_enough else None
 
 

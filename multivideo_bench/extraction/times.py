@@ -29,8 +29,8 @@ _TIME = rf"""(?i)(?<![a-z0-9.])(?:
   | (?P<opening> (?<=from\ the\ )(?:very\ )?(?:beginning|start)(?:\ of\ the\ (?:video|clip))? )
 )"""
 _ABOUT = r"(?:(?:about|around|approximately|roughly|the|t\ ?=|second|大?约|第|~)\ *)*"
-_THROUGH = rf"""(?i) [\ >]* (?:mark\ )? (?:-+>?|[~→到至]|to|until|till|through
-    |up\ (?:to|until)|and\ (?:lasts|continues)\ until) [\ <]* {_ABOUT}"""
+_THROUGH = rf"""(?i) [\ >\]]* (?:mark\ )? (?:-+>?|[~→到至]|to|until|till|through
+    |up\ (?:to|until)|and\ (?:lasts|continues)\ until) [\ <\[]* {_ABOUT}"""
 _STARTS = r"(?i)(?:start|begin|began|from|onset|开始|起始|从)[^\d.]{0,45}\Z"
 _ENDS = r"(?i)\D{0,100}?(?:(?<![a-z])(?:end|finish|stop|until|conclud|to\b)|结束|持续到)[^\d.]{0,45}"
 _LASTS = rf"(?i)\D{{0,30}}\b(?:last(?:s|ing|ed)?(?:\ for)?|duration(?:\ of|:)?)\ +{_ABOUT}"

@@ -62,3 +62,27 @@ def test_a_reply_that_was_cut_off_needs_a_stated_answer(reason):
 def test_options_may_carry_their_own_letters(shape):
     choices = [shape.format(*pair) for pair in zip("ABCD", CHOICES, strict=True)]
     assert extract_choice("The hull is orange.", choices).letter == "D"
+
+
+@pytest.mark.parametrize(
+    ("response", "letter"),
+    [
+        ("The man is carrying the ladder to the garage.", "A"),
+        ("In the video, he is fixing a broken rung of the ladder, as he has a hammer.", "C"),
+        ("The man is not carrying the ladder to the garage.", None),
+        ("It is unclear whether he is carrying the ladder to the garage.", None),
+        ("The man stands in front of the garage.", None),
+        ("The man is carrying the ladder to the garage. Later he looks at a broken rung.", None),
+        ("Is he carrying the ladder to the garage?", None),
+    ],
+)
+def test_a_short_reply_may_put_an_option_in_its_own_words(response, letter):
+    choices = ["Carrying it to the garage", "Climbing onto the roof", "Repairing a broken rung"]
+    assert extract_choice(response, choices, "What is the man doing with the ladder?").letter == letter
+
+
+@pytest.mark.parametrize("response", ["The segment goes from A to D.", "Therefore, the point we need is D."])
+def test_a_point_of_the_questions_figure_is_no_letter(response):
+    question = "In triangle ABC, D is the midpoint of BC. How long is AD?"
+    assert extract_choice(response, ["12", "15", "18", "24"], question).letter is None
+    assert extract_choice("The answer is D.", ["12", "15", "18", "24"], question).letter == "D"

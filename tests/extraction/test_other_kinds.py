@@ -38,6 +38,10 @@ def written(windows):
 SUBSETS = """
     BD BD
     BD DB
+    ABC A to C
+    ABC The right ones are A through C.
+    ABC A-B-C
+    - A-C
     BD bd
     BD b, d
     BD B and D
@@ -136,6 +140,7 @@ ORDERS = """
 WINDOWS = """
     15-23 15,23
     15-23 15, 23
+    15-23 The event happens in [15 s] - [23 s] seconds
     15.5-23.25 15.5,23.25
     100-120 100,120
     15-23 15-23

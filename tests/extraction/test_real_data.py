@@ -44,7 +44,7 @@ def test_every_labelled_response_is_read_as_labelled(labelled):
 
 @pytest.mark.parametrize(
     ("is_held_out", "random_right", "disputed_right", "invented", "mistaken"),
-    [(True, 97, 199, 5, 1), (False, 228, 474, 1, 1)],
+    [(True, 97, 200, 4, 1), (False, 228, 474, 1, 1)],
 )
 def test_other_benchmarks_responses_are_read_as_well_as_the_manual_says(
     shared, is_held_out, random_right, disputed_right, invented, mistaken

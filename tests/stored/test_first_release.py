@@ -1,6 +1,7 @@
 """A program written against the first release gets the same from this one. Keys and lines may be added."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import multivideo_bench as mvb
 from tests.stored.observing import HERE, lay_out, observed, on_invented_rows, on_real_rows
 
 GIVES = json.loads((HERE / "first_release" / "gives.json").read_text())
+UNREAD = "No answer was read in"  # a note that the first release did not give
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +24,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def without_additions(new, old):
+    if isinstance(new, str):
+        return re.sub(rf"warning: .*{UNREAD}.*\n", "", new)
+    if isinstance(new, list):
+        new = [item for item in new if UNREAD not in str(item) or not isinstance(item, str)]
     if isinstance(new, dict) and isinstance(old, dict):
         return {key: without_additions(new[key], old[key]) for key in old if key in new}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
