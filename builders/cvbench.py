@@ -162,6 +162,7 @@ BENCHMARK = Benchmark(
     frames=FrameProtocol(8, "round_linspace", FixedSize(448, 448)),
     prompt=Prompt(
         ask=ask,
+        instruction=r" Respond with only the .*? option\.|Answer with the option's .*? directly\.",
         title_cards=("The video {number}", "Video {number} End"),
         generation={"temperature": 0},
     ),

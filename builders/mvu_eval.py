@@ -135,7 +135,7 @@ BENCHMARK = Benchmark(
     ),
     read=read,
     frames=FrameProtocol(32, "floor", LongSide(720), jpeg_quality=75),
-    prompt=Prompt(ask=ask, official_label="[Video {number}] {path}"),
+    prompt=Prompt(ask=ask, instruction=re.escape(INSTRUCTION), official_label="[Video {number}] {path}"),
     rules={"official": letter_rule(first_character), "vlmevalkit": letter_rule(vlmevalkit)},
     results=ResultFormat(("QA_index", "model_results"), read_results),
     tasks=dict.fromkeys(("OR", "SU", "Counting", "Comparison"), "perception")

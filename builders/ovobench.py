@@ -193,7 +193,12 @@ BENCHMARK = Benchmark(
     ),
     read=read,
     frames=FrameProtocol(64, "floor"),
-    prompt=Prompt(ask=ask, label=None, generation={"max_tokens": 128}),
+    prompt=Prompt(
+        ask=ask,
+        instruction=r"(?:Respond only with|Provide your answer as|Answer only with).*\nDo not include.*\n",
+        label=None,
+        generation={"max_tokens": 128},
+    ),
     rules={"official": official},
     results=ResultFormat((tuple(MODES),), read_results, mend_repeats=True),
     tasks={task: mode for mode, tasks in MODES.items() for task in tasks},

@@ -118,7 +118,7 @@ BENCHMARK = Benchmark(
     ),
     read=read,
     frames=FrameProtocol(64, "floor", ShortSide(720), jpeg_quality=85),
-    prompt=Prompt(ask=ask, label=None),
+    prompt=Prompt(ask=ask, instruction=r"Provide your reasoning between .*? to your choice\.", label=None),
     rules={"official": letter_rule(official)},
     results=ResultFormat(("key", "Predicted Answer"), read_results),
     tasks=dict.fromkeys(("outdoor tour", "shopping", "sport", "home tour", "variety show", "movie", "game")),

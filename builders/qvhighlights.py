@@ -177,7 +177,12 @@ BENCHMARK = Benchmark(
     read=read,
     kinds=(OnTheGrid(),),
     frames=FrameProtocol(75, "floor", LongSide(448)),
-    prompt=Prompt(ask=lambda row: [PROMPT.format(row.question)], label=None, generation={"temperature": 0}),
+    prompt=Prompt(
+        ask=lambda row: [PROMPT.format(row.question)],
+        instruction="The format should be: .*",
+        label=None,
+        generation={"temperature": 0},
+    ),
     rules={"lmms_eval": lmms_eval},
     results=ResultFormat(("qid", "pred_relevant_windows"), read_results),
     metrics=(

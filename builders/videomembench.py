@@ -225,6 +225,7 @@ BENCHMARK = Benchmark(
     frames=FrameProtocol(128, "round", Thumbnail(512), jpeg_quality=75),
     prompt=Prompt(
         ask=ask,
+        instruction=f"{re.escape(BOX)}(?: {re.escape(LETTER_ONLY)})?",
         system=SYSTEM,
         label=None,
         frame_label=frame_label,

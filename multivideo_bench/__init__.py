@@ -39,6 +39,7 @@ __all__ = [
     "run",
     "sample_frames",
     "score",
+    "video_paths",
     "visual_tokens",
 ]
 
@@ -58,7 +59,7 @@ if typing.TYPE_CHECKING:
     from multivideo_bench.hub.publish import publish
     from multivideo_bench.judging.judge import Judge
     from multivideo_bench.judging.judging_runs import judge
-    from multivideo_bench.prompts.messages import messages, visual_tokens
+    from multivideo_bench.prompts.messages import messages, video_paths, visual_tokens
     from multivideo_bench.reports.compare import Comparison
     from multivideo_bench.reports.interface import audit, baseline, compare, report, score
     from multivideo_bench.reports.score import Report
@@ -80,6 +81,7 @@ _HOMES = {
     "export": "hub.export",
     "publish": "hub.publish",
     "messages": "prompts.messages",
+    "video_paths": "prompts.messages",
     "visual_tokens": "prompts.messages",
     "Report": "reports.score",
     "Comparison": "reports.compare",

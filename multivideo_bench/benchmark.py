@@ -73,7 +73,9 @@ class Prompt:
 
     `label` precedes each video. The preset `official` uses `official_label` instead, or draws the two
     `title_cards` as pictures around it; these may hold `{number}` and `{path}`. `frame_label` words a
-    frame's time. `generation` holds the authors' decoding arguments, by OpenAI's names.
+    frame's time. `generation` holds the authors' decoding arguments, by OpenAI's names. `instruction` is a
+    regular expression, without groups, for the words of `ask` that say how to answer: `--instruction`
+    replaces its last match, and removes the others.
     """
 
     ask: Callable[[Question], Sequence[str]] = plain_ask
@@ -83,6 +85,7 @@ class Prompt:
     title_cards: tuple[str, str] | None = None
     frame_label: Callable[[float], str] | None = None
     generation: Mapping[str, float] = field(default_factory=dict)
+    instruction: str | None = None
 
 
 @dataclass(frozen=True)

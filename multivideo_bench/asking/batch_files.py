@@ -42,8 +42,8 @@ def write_batch(
     """Request each turn that can follow what is `answered`. `folder` is filled whole or not at all."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder}: already exists; name a new folder for this batch.")
-    if prompter.settings.layout == "video" and not provider.takes_clips:
-        raise InputError("this format takes frames only as images; leave out --layout video.")
+    if (layout := prompter.settings.layout) not in provider.layouts:
+        raise InputError(f"this format takes frames only as images; leave out --layout {layout}.")
     groups, batch = whole_dialogues(questions), Batch()
     rollouts = behind(_prepared, unfinished(prompter, groups, answered), workers=2)
     total = sum(any(turn.id not in answered for turn in turns) for turns in groups)

@@ -1,5 +1,6 @@
 """`requests`: from rows, and the output so far, to the next batch for a provider."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -44,6 +45,9 @@ def requests(
     decoding = Decoding(**taken(options, Decoding))
     prompter, scope = prompter_for(rows, "openai", **options)
     arguments = checked_arguments(with_defaults(decoding.arguments, scope.benchmark.prompt.generation))
+    if unsent := [field for field in decoding.arguments if field in provider.refused and field in arguments]:
+        logging.getLogger(__name__).warning("%s takes no %s, which is left out.", format, " or ".join(unsent))
+    arguments = {field: value for field, value in arguments.items() if field not in provider.refused}
     questions, header = scope.selected, header_of(prompter, scope.all, model, arguments, name)
     if prompter.settings.show != "descriptions":
         if descriptions:
@@ -79,7 +83,7 @@ def _answered(paths: Sequence[Path], prompter: Prompter, scope: Scope, from_: st
     wanted = prompter.settings.recorded(scope.benchmark)
     if "frames" not in run.settings:  # without a manifest, only the ids tell anything
         wanted = {"rotate": wanted["rotate"]} if "rotate" in wanted else {}
-    if changes := differences(run.settings, wanted):
+    if changes := differences({**run.settings, "blind": None}, wanted):
         raise InputError(f"{paths[0]}: was made under other settings ({changes}); pass the same flags.")
     return _responses(run)
 

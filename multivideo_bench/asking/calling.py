@@ -24,6 +24,7 @@ class Model:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     workers: int = 1
     batch_size: int | None = None
+    allow_blind: bool = False
 
     def __post_init__(self) -> None:
         for name, value in (("workers", self.workers), ("batch_size", self.batch_size)):
@@ -43,8 +44,8 @@ class Model:
             raise
         except Exception as error:
             # A new error, since the traceback of the old would keep the model's tensors alive.
-            usage = error.usage if isinstance(error, CallFailed) else None
-            return [CallFailed(explained(error), usage)] * len(conversations)
+            sort, usage = (type(error), error.usage) if isinstance(error, CallFailed) else (CallFailed, None)
+            return [sort(explained(error), usage)] * len(conversations)
 
 
 def server_model(server: ServerModel, workers: int | None) -> Model:

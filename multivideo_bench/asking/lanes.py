@@ -10,9 +10,10 @@ from multivideo_bench.asking.calling import Model, Outcome
 from multivideo_bench.asking.dialogue import Rollout
 from multivideo_bench.asking.models import ModelUnavailable
 from multivideo_bench.asking.recording import Predictions
+from multivideo_bench.asking.sight import Sight
 from multivideo_bench.errors import InputError
 from multivideo_bench.prompts.parts import Part
-from multivideo_bench.results.completions import Reply
+from multivideo_bench.results.completions import OutOfQuota, Reply
 from multivideo_bench.schema import Question
 
 # A model that has answered gets longer, since a stretch of rows may all be too large for it.
@@ -34,6 +35,10 @@ def ask_all(
             work.lane()
         else:
             _on_threads(work, model.workers)
+        if work.refusal and not work.has_answer:
+            raise ModelUnavailable(
+                f"no call was answered: {work.refusal}; add credit, or wait and run again."
+            )
     finally:
         preparers.shutdown(wait=False, cancel_futures=True)
 
@@ -59,14 +64,18 @@ class _Work:
         self, model: Model, supply: _Supply, file: Predictions, advance: Callable[[], object]
     ) -> None:
         self.stopping = threading.Event()
+        self.refusal: OutOfQuota | None = None
+        self.has_answer = False
         self._model, self._supply, self._file, self._advance = model, supply, file, advance
+        self._sight = Sight(model)
         self._recording = threading.Lock()
         self._failures_left = MOST_FAILURES_AT_START
 
     def lane(self) -> None:
         active: list[Rollout] = []
         while (active := self._filled([rollout for rollout in active if rollout.left])) and self._going:
-            outcomes = self._model.ask([rollout.conversation() for rollout in active])
+            conversations = [rollout.conversation() for rollout in active]
+            outcomes = list(map(self._sight.checked, conversations, self._model.ask(conversations)))
             with self._recording:
                 self._record_call(active, outcomes)
 
@@ -95,10 +104,11 @@ class _Work:
                 rollout.record(outcome.text)
             else:
                 self._file.failed(turn, str(outcome), outcome.usage)
+                self.refusal = outcome if isinstance(outcome, OutOfQuota) else self.refusal
                 self._give_up(rollout.skip(), f"not asked, because turn {turn.turn} failed")
             self._advance()
         if any(isinstance(outcome, Reply) for outcome in outcomes):
-            self._failures_left = MOST_FAILURES_LATER
+            self.has_answer, self._failures_left = True, MOST_FAILURES_LATER
         elif untried:
             self._failures_left -= 1
         if self._failures_left <= 0:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from multivideo_bench.errors import InputError, quoted
-from multivideo_bench.results.completions import CallFailed, Reply
+from multivideo_bench.results.completions import CallFailed, Reply, meaning_of
 
 Messages = list[dict[str, Any]]
 
@@ -30,6 +30,8 @@ def as_reply(value: object) -> Reply:
         return Reply(value)
     if isinstance(value, Mapping) and isinstance(value.get("response"), str):
         reason, usage = value.get("finish_reason"), value.get("usage")
+        if meaning_of(reason and str(reason)) == "broken":
+            raise CallFailed(f"the model broke off its reply ({reason})")
         return Reply(
             value["response"],
             None if reason is None else str(reason),

@@ -29,7 +29,13 @@ class Predictions:
             self._resume({question.id: question for question in questions})
 
     def answered(self, question: Question, reply: Reply) -> None:
-        self._append(question, response=reply.text, finish_reason=reply.finish_reason, usage=reply.usage)
+        self._append(
+            question,
+            response=reply.text,
+            finish_reason=reply.finish_reason,
+            usage=reply.usage,
+            unseen=reply.unseen or None,
+        )
         self.responses[question.id] = reply.text
         self.errors.pop(question.id, None)
 

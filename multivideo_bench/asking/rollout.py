@@ -58,6 +58,7 @@ def run(
     timeout: float = TIMEOUT_S,
     retries: int = RETRIES,
     descriptions: StrPath | None = None,
+    allow_blind: bool = False,
     **options: Any,
 ) -> RunSummary:
     """Ask `model` every row, and append each response to the file at `path`. Call it again to go on.
@@ -65,7 +66,7 @@ def run(
     `model(messages)` returns text; with `batch_size` it takes and returns lists. With `base_url` (and
     `timeout`, `retries`), `model` names a server's model. `temperature`, `max_tokens` and `extra` go to
     either. `descriptions` is the file that keeps the videos' descriptions. `format` and the other options
-    are those of `messages`.
+    are those of `messages`. A model that seems to miss its frames stops the run, unless `allow_blind`.
     """
     format = chat_format(format)
     endpoint = Endpoint(
@@ -80,6 +81,7 @@ def run(
     prompter, scope = prompter_for(rows, format, **options)
     path, questions, groups = Path(path).expanduser(), scope.selected, whole_dialogues(scope.selected)
     asked = endpoint.for_run(scope.benchmark.prompt.generation, format, workers, batch_size)
+    asked = replace(asked, allow_blind=allow_blind)
     if descriptions is not None and prompter.settings.show != "descriptions":
         raise InputError(
             "a file of descriptions goes with the setting show=descriptions; give both or neither."

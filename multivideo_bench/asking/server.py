@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from multivideo_bench.asking.models import Messages, ModelUnavailable, one_line
 from multivideo_bench.errors import InputError, import_extra, quoted
 from multivideo_bench.records import Record, fold
-from multivideo_bench.results.completions import CallFailed, Reply, read_completion
+from multivideo_bench.results.completions import CallFailed, OutOfQuota, Reply, read_completion
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 TIMEOUT_S = 600.0
@@ -20,6 +20,12 @@ SERVER_WORKERS = 8
 
 _OURS = ("model", "messages", "stream")
 _CONNECT_TIMEOUT_S = 10.0
+_FLAGGED = re.compile("(?i)flagged|moderation|guardrail|'reasons'")
+_TOO_LARGE = re.compile("(?i)context|too (?:long|large|many)|exceed")
+_VIDEO_REMEDY = (
+    "--layout video is for vLLM alone, started with --trust-request-mm-kwargs. With --layout file, choose "
+    "the server's form with --file-as. Every server takes --layout images."
+)
 _CREDENTIAL = re.compile(
     r"(?:api_?key|authorization|(?:hf|access|auth|api)_token|password|secret|^key|^token)$"
 )
@@ -42,6 +48,7 @@ class ServerModel:
         retries: int = RETRIES,
     ) -> None:
         self.model = model
+        self._has_answered = False
         self.arguments = checked_arguments(arguments or {})
         self._openai = import_extra("openai", "openai")
         key = os.environ.get(KEY_VARIABLE, "").strip()
@@ -66,7 +73,7 @@ class ServerModel:
             if isinstance(answer, str):  # the client parses only what is labelled as JSON
                 answer = json.loads(answer)
         except self._openai.APIStatusError as error:
-            raise self._refused(error.status_code, error.code, error.body) from None
+            raise self._refused(error.status_code, error.code, error.body, _has_video(messages)) from None
         except self._openai.APIConnectionError as error:
             if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
                 raise ModelUnavailable(
@@ -78,12 +85,15 @@ class ServerModel:
             raise CallFailed("the server's reply is not valid JSON") from None
         if isinstance(answer, dict) and answer.get("error") and not answer.get("choices"):
             raise CallFailed(f"the server reports: {self._told(answer['error'])}")
+        self._has_answered = True
         try:
             return read_completion(Record(answer, "the server's reply"))
         except InputError:
             raise CallFailed(f"the server's reply is no chat completion: {self._told(answer)}") from None
 
-    def _refused(self, status: int, code: str | None, body: object) -> Exception:
+    def _refused(self, status: int, code: str | None, body: object, has_video: bool) -> Exception:
+        if status == 403 and (self._has_answered or _FLAGGED.search(str(body))):
+            return CallFailed("HTTP 403: the server would not take this input")
         if status in (401, 403):  # such a body often quotes part of the key
             return ModelUnavailable(
                 f"{self._address}: refused the key (HTTP {status}); set {KEY_VARIABLE} to one that may "
@@ -95,12 +105,26 @@ class ServerModel:
                 f"{self._address}: does not serve {quoted(self.model)} ({problem}); check --model, and "
                 "--base-url, which usually ends in /v1."
             )
-        if status == 402 or code == "insufficient_quota":
+        if status in (400, 422, 500) and has_video and not (self._has_answered or _TOO_LARGE.search(problem)):
+            return ModelUnavailable(f"{self._address}: does not take the video ({problem}). {_VIDEO_REMEDY}")
+        if status == 429 and code == "insufficient_quota":
+            return OutOfQuota(f"the account is throttled, or has no credit left ({problem})")
+        if status == 402 or code == "Arrearage":
             return ModelUnavailable(f"{self._address}: the account has no credit left ({problem}); add some.")
         return CallFailed(problem)
 
     def _told(self, body: object) -> str:
         return one_line(str(body.get("message", body) if isinstance(body, dict) else body), self._secrets)
+
+
+def _has_video(messages: Messages) -> bool:
+    parts = (
+        part for message in messages if isinstance(message["content"], list) for part in message["content"]
+    )
+    return any(
+        "video" in part["type"] or part.get("image_url", {}).get("url", "").startswith("data:video")
+        for part in parts
+    )
 
 
 def checked_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -124,8 +148,10 @@ def without_credentials(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def with_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
     """The user's arguments over the authors'. A null drops one, and a token limit replaces either kind."""
-    if isinstance(arguments.get("extra_body"), Mapping):  # the `openai` client's wrapper: no server reads it
-        arguments = {**arguments, **arguments["extra_body"], "extra_body": None}
+    # `extra_body` is the `openai` client's wrapper. Only Gemini reads a field of that name, for "google".
+    if isinstance(wrapped := arguments.get("extra_body"), Mapping):
+        own = {"google": wrapped["google"]} if "google" in wrapped else None
+        arguments = {**arguments, "extra_body": own, **wrapped, "google": None}
     dropped = {"max_tokens": None} if "max_completion_tokens" in arguments else {}
     return {name: value for name, value in {**defaults, **dropped, **arguments}.items() if value is not None}
 

@@ -25,6 +25,13 @@ class FrameFlags:
         str | None, Option(metavar="WxH", help="Stretch frames to this size, such as 448x448.")
     ] = None
 
+    fps: Annotated[float | None, Option(metavar="RATE", help="Take frames at this rate, not by count.")] = (
+        None
+    )
+    max_frames: Annotated[
+        int | None, Option(metavar="N", help="The most frames for a question, shared among its videos.")
+    ] = None
+
     def options(self) -> dict[str, Any]:
         return asdict(self) | {"size": None if self.size is None else _size(self.size)}
 
@@ -37,9 +44,19 @@ class Inputs(FrameFlags):
     layout: Annotated[
         str | None,
         Option(
-            metavar="images|video",
-            help="Frames as separate images or as native video. Default: the format's.",
+            metavar="images|video|file",
+            help="Separate images, frames as a video, or the file itself. Default: the format's.",
         ),
+    ] = None
+    file_as: Annotated[
+        str | None,
+        Option(
+            metavar="FORM", help="How the server takes a file: video_url, input_video, image_url or path."
+        ),
+    ] = None
+    system: Annotated[str | None, Option(metavar="TEXT", help="Replace the system message; or @FILE.")] = None
+    instruction: Annotated[
+        str | None, Option(metavar="TEXT", help="Replace the words that say how to answer; or @FILE.")
     ] = None
     preset: Annotated[
         str, Option(metavar="default|official", help="official: the authors' labels, even with file names.")

@@ -7,7 +7,7 @@ from typing import Any
 from multivideo_bench.dataset.scope import AnyRows, scope_of
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
-from multivideo_bench.video.protocol import Size
+from multivideo_bench.video.protocol import FrameProtocol, Size
 
 
 def download(
@@ -42,6 +42,8 @@ def frames(
     num_frames: int | None = None,
     long_side: int | None = None,
     size: Size | None = None,
+    fps: float | None = None,
+    max_frames: int | None = None,
     cache_dir: StrPath | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -50,9 +52,9 @@ def frames(
     **where: Any,
 ) -> dict[str, Any]:
     """Decode each of the rows' videos once, into the frame cache; or measure the cache, or clear it."""
-    from multivideo_bench.dataset.videos import cached_video, distinct_videos
+    from multivideo_bench.dataset.videos import cached_video, protocols_of
     from multivideo_bench.video.batch import fill_cache
-    from multivideo_bench.video.cache import FrameCache
+    from multivideo_bench.video.cache import FrameCache, Video
 
     cache = FrameCache(cache_dir)
     if clear and rows is not None:
@@ -62,19 +64,30 @@ def frames(
     if rows is None:
         raise InputError("name a benchmark, as in `frames demo`, or pass --cache-size or --clear.")
     scope = scope_of(rows, **where)
-    protocol = scope.benchmark.frames.overridden(num_frames, long_side, size)
-    keys = {
-        cached_video(scope.location, video): key for key, video in distinct_videos(scope.selected).items()
-    }
-    filled = fill_cache(cache, keys, protocol, workers=workers, ray_address=ray)
-    for error in filled.failures.values():
-        logging.getLogger(__name__).warning("%s", error)
+    protocol = scope.benchmark.frames.overridden(num_frames, long_side, size, fps, max_frames)
+    wanted: dict[FrameProtocol, dict[Video, str]] = {}
+    failed: dict[str, str] = {}
+    for videos in dict.fromkeys(question.videos for question in scope.selected):
+        try:
+            for video, own in zip(
+                videos, protocols_of(videos, protocol, scope.location, cache_dir), strict=True
+            ):
+                wanted.setdefault(own, {})[cached_video(scope.location, video)] = video.key
+        except InputError as error:
+            failed[", ".join(video.key for video in videos)] = str(error)
+    decoded = cached = 0
+    for own, keys in wanted.items():
+        filled = fill_cache(cache, keys, own, workers=workers, ray_address=ray)
+        decoded, cached = decoded + filled.decoded, cached + filled.cached
+        failed |= {keys[video]: problem for video, problem in filled.failures.items()}
+    for problem in failed.values():
+        logging.getLogger(__name__).warning("%s", problem)
     return {
         "benchmark": scope.benchmark.name,
         "protocol": protocol.key,
         "folder": str(cache.folder),
-        "videos": len(keys),
-        "decoded": filled.decoded,
-        "cached": filled.cached,
-        "failed": [{"path": keys[video], "error": error} for video, error in filled.failures.items()],
+        "videos": decoded + cached + len(failed),
+        "decoded": decoded,
+        "cached": cached,
+        "failed": [{"path": path, "error": problem} for path, problem in failed.items()],
     }

@@ -35,7 +35,7 @@ from multivideo_bench.extraction.result import (
 _SECOND_THOUGHTS = "[WAIT RETRACT RECHECK SORRY] | NO[,.-]"
 _CORRECTION = "[WAIT RETRACT SORRY] | NO[,.-]"
 _ALONGSIDE = r"[,(⟧]* OR HEDGE* [(⟪]? | ⟧ [, AND]+ ⟪"
-_CUT_SHORT = ("length", "max_tokens", "cell_limit")
+_CUT_SHORT = ("length", "max_tokens", "cell_limit", "repetition")
 _LONG = 250
 
 

@@ -3,13 +3,16 @@
 import base64
 import io
 import logging
+import mimetypes
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from math import ceil
 from typing import Any
 
 from PIL import Image
 
-from multivideo_bench.prompts.parts import Clip, Message, Part, Picture
+from multivideo_bench.prompts.parts import Clip, Message, Part, Picture, VideoFile
 
 Json = dict[str, Any]
 
@@ -41,20 +44,26 @@ FORMATS: dict[str, Callable[[Sequence[Message]], list[Json]]] = {
 
 
 def vllm_fields(conversation: Sequence[Message]) -> Json:
-    """The request fields that give vLLM a clip's timing. It has room for only one video's."""
+    """The request fields that lift vLLM's cap on frames, and time a clip. It has room for one timing."""
     clips = [part for message in conversation for part in message.parts if isinstance(part, Clip)]
-    if any(len(clip.jpegs) > _VLLM_FRAMES for clip in clips):
-        _warn_once(
-            f"vLLM keeps only the first {_VLLM_FRAMES} frames of a video, unless it was started with "
-            """--media-io-kwargs '{"video": {"num_frames": -1}}'."""
-        )
-    if len(clips) > 1:
+    most = max((len(clip.jpegs) for clip in clips), default=0)
+    if len(clips) == 1:
+        # It refuses more frames than the video has, so a clip that repeats some is given a finer clock.
+        [clip], scale = clips, ceil(most / clips[0].num_frames)
+        indices = tuple(scale * index for index in clip.indices)
+        finer = replace(clip, indices=indices, num_frames=scale * clip.num_frames, fps=scale * clip.fps)
+        return {"media_io_kwargs": {"video": {"num_frames": most, **_timing(finer)}}}
+    if clips:
         _warn_once("vLLM takes no timing for each of several videos, and assumes one frame a second.")
-    return {"media_io_kwargs": {"video": _timing(clips[0])}} if len(clips) == 1 else {}
+    return {"media_io_kwargs": {"video": {"num_frames": most}}} if most > _VLLM_FRAMES else {}
 
 
-def encoded(jpeg: bytes) -> str:
-    return base64.b64encode(jpeg).decode("ascii")
+def media_type(file: VideoFile) -> str:
+    return mimetypes.guess_type(file.path)[0] or "video/mp4"
+
+
+def encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode("ascii")
 
 
 def _openai_part(part: Part) -> Json:
@@ -63,6 +72,15 @@ def _openai_part(part: Part) -> Json:
     if isinstance(part, Clip):
         frames = ",".join(map(encoded, part.jpegs))
         return {"type": "video_url", "video_url": {"url": f"data:video/jpeg;base64,{frames}"}}
+    if isinstance(part, VideoFile):
+        if part.sent_as == "path":
+            return {"type": "video_url", "video_url": {"url": str(part.path)}}
+        data = encoded(part.path.read_bytes())
+        url = f"data:{media_type(part)};base64,{data}"
+        return {
+            "type": part.sent_as,
+            part.sent_as: {"data": data} if part.sent_as == "input_video" else {"url": url},
+        }
     return {"type": "text", "text": part}
 
 
@@ -72,6 +90,8 @@ def _transformers_part(part: Part) -> Json:
     if isinstance(part, Clip):
         frames = [Image.open(io.BytesIO(jpeg)) for jpeg in part.jpegs]
         return {"type": "video", "video": frames, "video_metadata": _timing(part)}
+    if isinstance(part, VideoFile):
+        return {"type": "video", "video": str(part.path)}
     return {"type": "text", "text": part}
 
 

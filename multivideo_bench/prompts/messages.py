@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from multivideo_bench.dataset.probing import with_video_facts
 from multivideo_bench.dataset.scope import SCOPE_OPTIONS, AnyRows, Scope, scope_of, taken
+from multivideo_bench.dataset.videos import cached_video
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.prompts import tokens
@@ -16,7 +18,9 @@ from multivideo_bench.prompts.prompter import Prompter
 from multivideo_bench.prompts.settings import Settings, one_of
 from multivideo_bench.records import Record
 from multivideo_bench.schema import Question, Row, listed_rows
+from multivideo_bench.video.cutting import clip_of
 from multivideo_bench.video.protocol import FrameProtocol
+from multivideo_bench.video.stretch import WHOLE
 
 
 def messages(row: Row, history: Iterable[Any] = (), *, format: str = "openai", **options: Any) -> list[Json]:
@@ -25,14 +29,30 @@ def messages(row: Row, history: Iterable[Any] = (), *, format: str = "openai", *
     For a dialogue's later turn, `history` holds the model's responses to all the earlier ones: as text,
     as (row, response) pairs, or as the chat so far. `options` are `data_dir`, `video_dir`, `cache_dir`,
     `benchmark`, `descriptions` ({video path, or a stretch's `path#t=start,end`: text}) and the input
-    settings: `show`, `layout`, `preset`, `num_frames`, `long_side`, `size`, `rotate`, `oracle_history` and
-    `seed`.
+    settings: `show`, `layout`, `file_as`, `preset`, `num_frames`, `fps`, `max_frames`, `long_side`, `size`,
+    `system`, `instruction`, `rotate`, `oracle_history` and `seed`.
     """
     format = chat_format(format)
     prompter, scope = prompter_for([row], format, **options)
     [question] = scope.all
     turns, responses = earlier(question, history, prompter.location, prompter.settings.oracle_history)
     return FORMATS[format](prompter.conversation(prompter.opening(question), [*turns, question], responses))
+
+
+def video_paths(row: Row, *, cut: bool = True, cache_dir: StrPath | None = None, **where: Any) -> list[Path]:
+    """A row's video files, for a pipeline that decodes by itself. `where` is `data_dir` or `video_dir`.
+
+    A stretch is first cut into a clip of its own, since the whole file would show what the model may not
+    see. With `cut=False` you get the whole file, and must keep to `start_s` and `end_s` yourself.
+    """
+    scope = scope_of([row], **where)
+    videos = [cached_video(scope.location, video) for video in scope.all[0].videos]
+    for video in videos:
+        if not video.path.exists():
+            raise scope.all[0].error(
+                f"{video.path}: no such video; download it, or pass data_dir or video_dir."
+            )
+    return [clip_of(at, cache_dir) if cut and at.stretch != WHOLE else at.path.absolute() for at in videos]
 
 
 def visual_tokens(row: Row, **options: Any) -> int | None:
@@ -46,6 +66,7 @@ def visual_tokens(row: Row, **options: Any) -> int | None:
                 num_frames=at.integer("num_frames"),
                 width=at.integer("width"),
                 height=at.integer("height"),
+                duration_s=at.seconds("duration_s") if at.get("duration_s") else None,
             )
             for video, at in zip(question.videos, recorded, strict=True)
         )
@@ -91,7 +112,7 @@ def prompter_for(
     loaded = [] if isinstance(rows, str | PathLike | Scope) else (rows := listed_rows(rows))
     settings = Settings.of(format, **options)
     scope = scope_of(rows, **where, seed=settings.seed)
-    if loaded and settings.num_frames is None:
+    if loaded and settings.num_frames is None and not (settings.fps or scope.benchmark.frames.fps):
         settings = replace(settings, num_frames=_loaded_count(loaded, scope.benchmark.frames))
     settings.protocol(scope.benchmark)
     if descriptions is not None and (

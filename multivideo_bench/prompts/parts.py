@@ -1,9 +1,12 @@
 """The parts of a conversation, independent of any provider's format."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from multivideo_bench.video.protocol import Size
+
+FileAs = Literal["video_url", "input_video", "image_url", "path"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +26,15 @@ class Clip:
     fps: float
 
 
-Part = str | Picture | Clip
+@dataclass(frozen=True, slots=True)
+class VideoFile:
+    """A file that the model decodes itself. `sent_as` is the form of part that its server takes."""
+
+    path: Path
+    sent_as: FileAs
+
+
+Part = str | Picture | Clip | VideoFile
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,25 +1,29 @@
 """From questions to conversations, in the benchmark's words and under the user's settings."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from multivideo_bench.benchmark import Benchmark, Prompt
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.dataset.videos import cached_video, distinct_videos
+from multivideo_bench.dataset.videos import cached_video, distinct_videos, protocols_of
 from multivideo_bench.errors import quoted
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.prompts.made_pictures import card, merged
-from multivideo_bench.prompts.parts import Clip, Message, Part, Picture
+from multivideo_bench.prompts.parts import Clip, Message, Part, Picture, VideoFile
 from multivideo_bench.prompts.settings import Settings
 from multivideo_bench.records import as_id
 from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.cache import FrameCache
+from multivideo_bench.video.cutting import clip_of
+from multivideo_bench.video.protocol import FrameProtocol
 from multivideo_bench.video.stretch import EmptyStretch, Stretch, stretch_of
 
 DESCRIBE = (
     "Describe this video in detail: the setting, the people and objects, any visible text, "
     "and what happens, in order."
 )
+_BETWEEN_PARTS = "\ud800"  # no valid text holds it
 _CARDS_NOTE = "Each video above lies between two title cards that give its number."
 _MERGED_NOTE = "The {count} videos above play one after another, from Video 1, with black frames between."
 
@@ -62,21 +66,32 @@ class Prompter:
         if self.settings.show == "descriptions":
             return [part for pair in enumerate(question.videos, 1) for part in self._told(question, *pair)]
         videos = self.settings.videos(question)
+        if self.settings.layout == "file":
+            return [part for pair in videos for part in self._file(question, *pair)]
+        protocol = self.settings.protocol(self.benchmark)
+        shares = protocols_of([video for _, video in videos], protocol, self.location, self.cache_dir)
+        clips = [self._clip(question, *pair, own) for pair, own in zip(videos, shares, strict=True)]
         if self.settings.show == "merged" and len(videos) > 1:
-            clip = merged([self._clip(question, *pair) for pair in videos], self._quality)
-            return [*self._frames(question, clip), _MERGED_NOTE.format(count=len(videos))]
-        parts = [part for pair in videos for part in self._shown(question, *pair)]
+            return [
+                *self._frames(question, merged(clips, self._quality)),
+                _MERGED_NOTE.format(count=len(videos)),
+            ]
+        parts = [
+            part
+            for pair, clip in zip(videos, clips, strict=True)
+            for part in self._shown(question, *pair, clip)
+        ]
         return [*parts, _CARDS_NOTE] if self._title_cards else parts
 
     def conversation(
         self, opening: Sequence[Part], turns: Sequence[Question], responses: Sequence[str]
     ) -> list[Message]:
         """The messages that ask the last of `turns`. An oracle history leaves `responses` unread."""
-        prompt = self.benchmark.prompt
+        system = self.benchmark.prompt.system if self.settings.system is None else self.settings.system
         shown = [turn.rotated(self.settings.rotate) for turn in turns]
         if self.settings.oracle_history:
             responses = [turn.answer_kind.reference(turn) for turn in shown[:-1]]
-        messages = [Message("system", (prompt.system,))] if prompt.system else []
+        messages = [Message("system", (system,))] if system else []
         messages.append(Message("user", (*opening, *self._ask(shown[0]))))
         for response, turn in zip(responses, shown[1:], strict=True):
             messages += [Message("assistant", (response,)), Message("user", self._ask(turn))]
@@ -87,6 +102,7 @@ class Prompter:
         prompt = replace(self.benchmark.prompt, ask=lambda _: [DESCRIBE], system=None, label=None)
         location = replace(self.location, benchmark=replace(self.benchmark, prompt=prompt))
         settings = replace(self.settings, show="all", preset="default", rotate=0, oracle_history=False)
+        settings = replace(settings, system=None, instruction=None)
         asked = [
             Question(id=as_id(key), kind="open", question=DESCRIBE, answer="", videos=(video,))
             for key, video in distinct_videos(questions).items()
@@ -108,7 +124,19 @@ class Prompter:
 
     def _ask(self, question: Question) -> tuple[str, ...]:
         texts = self.benchmark.prompt.ask(question)
-        return (texts,) if isinstance(texts, str) else tuple(texts)
+        texts = (texts,) if isinstance(texts, str) else tuple(texts)
+        if self.settings.instruction is None:
+            return texts
+        pattern = self.benchmark.prompt.instruction or re.escape(question.answer_kind.instruction)
+        *before, after = re.split(pattern, _BETWEEN_PARTS.join(texts))
+        if not before:
+            raise question.error(
+                "its prompt has no instruction that is known, so none can be replaced; "
+                "in the loading script, give Prompt(instruction=...) a pattern for it."
+            )
+        return tuple(
+            filter(str.strip, "".join([*before, self.settings.instruction, after]).split(_BETWEEN_PARTS))
+        )
 
     def _label(self, question: Question, number: int, video: VideoRef) -> list[Part]:
         prompt = self.benchmark.prompt
@@ -123,8 +151,15 @@ class Prompter:
             raise question.error(f"the video {quoted(video.key)} has no description; have it described.")
         return [*self._label(question, number, video), text]
 
-    def _shown(self, question: Question, number: int, video: VideoRef) -> list[Part]:
-        clip = self._clip(question, number, video)
+    def _file(self, question: Question, number: int, video: VideoRef) -> list[Part]:
+        if self._title_cards:
+            raise question.error(
+                "title cards go only with frames; leave out --preset official or --layout file."
+            )
+        path = clip_of(cached_video(self.location, video), self.cache_dir)
+        return [*self._label(question, number, video), VideoFile(path, self.settings.file_as)]
+
+    def _shown(self, question: Question, number: int, video: VideoRef, clip: Clip) -> list[Part]:
         if not self._title_cards:
             return [*self._label(question, number, video), *self._frames(question, clip)]
         before, after = (
@@ -133,8 +168,7 @@ class Prompter:
         )
         return [before, *self._frames(question, clip), after]
 
-    def _clip(self, question: Question, number: int, video: VideoRef) -> Clip:
-        protocol = self.settings.protocol(self.benchmark)
+    def _clip(self, question: Question, number: int, video: VideoRef, protocol: FrameProtocol) -> Clip:
         siblings = self.stretches.get(video.path, ())
         try:
             frames = FrameCache(self.cache_dir).get(cached_video(self.location, video), protocol, siblings)

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from multivideo_bench.prompts.chat import Json, encoded, openai_messages, vllm_fields
-from multivideo_bench.prompts.parts import Message, Part, Picture
+from multivideo_bench.prompts.chat import Json, encoded, media_type, openai_messages, vllm_fields
+from multivideo_bench.prompts.parts import Message, Part, Picture, VideoFile
 
 _MB = 10**6
 _ANTHROPIC_MAX_TOKENS = 4096  # it has no default
+_SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
+_ONLY_OPENAI = ("reasoning_effort", "response_format", "logit_bias", "logprobs", "top_logprobs", "n")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
-    """`request(id, conversation, model, arguments)` takes the arguments by OpenAI's names.
+    """`request(id, conversation, model, arguments)` takes the arguments by OpenAI's names, less `refused`.
 
     A file is `opening`, the requests with `between` them, and `closing`. `picture_fault` says what is wrong
     with a picture in a request that has so many.
@@ -26,7 +28,8 @@ class Provider:
     max_requests: int | None = None
     picture_fault: Callable[[Picture, int], str | None] = lambda picture, count: None
     names_model: bool = True
-    takes_clips: bool = False
+    layouts: tuple[str, ...] = ("images",)
+    refused: tuple[str, ...] = ()
     suffix: str = ".jsonl"
     opening: bytes = b""
     between: bytes = b"\n"
@@ -63,7 +66,7 @@ def _anthropic(
         return {"type": "image", "source": source}
 
     system, turns = _system_apart(conversation)
-    params: Json = {"model": model, "max_tokens": _ANTHROPIC_MAX_TOKENS, **arguments}
+    params: Json = {"model": model, "max_tokens": _ANTHROPIC_MAX_TOKENS, **_renamed(arguments, "max_tokens")}
     params |= {"system": system} if system else {}
     params["messages"] = [{"role": turn.role, "content": list(map(block, turn.parts))} for turn in turns]
     return {"custom_id": name, "params": params}
@@ -80,14 +83,16 @@ def _gemini(
     name: str, conversation: Sequence[Message], _model: str | None, arguments: Mapping[str, Any]
 ) -> Json:
     def block(part: Part) -> Json:
+        if isinstance(part, VideoFile):
+            return {"inline_data": {"mime_type": media_type(part), "data": encoded(part.path.read_bytes())}}
         if not isinstance(part, Picture):
             return {"text": part}
         return {"inline_data": {"mime_type": "image/jpeg", "data": encoded(part.jpeg)}}
 
     system, turns = _system_apart(conversation)
-    request = dict(arguments)
-    renamed = {"temperature": "temperature", "max_tokens": "max_output_tokens"}
-    config = {theirs: request.pop(ours) for ours, theirs in renamed.items() if ours in request}
+    request = _renamed(arguments, "max_output_tokens")
+    decoding = (*_SAMPLING, "max_output_tokens", "stop_sequences", "thinking_config")
+    config = {field: request.pop(field) for field in decoding if field in request}
     for spelling in ("generation_config", "generationConfig"):
         if isinstance(request.get(spelling), Mapping):
             config |= request.pop(spelling)
@@ -98,6 +103,14 @@ def _gemini(
         for turn in turns
     ]
     return {"key": name, "request": request}
+
+
+def _renamed(arguments: Mapping[str, Any], token_limit: str) -> Json:
+    names = {"max_tokens": token_limit, "max_completion_tokens": token_limit, "stop": "stop_sequences"}
+    return {
+        names.get(name, name): [value] if name == "stop" and isinstance(value, str) else value
+        for name, value in arguments.items()
+    }
 
 
 def _system_apart(conversation: Sequence[Message]) -> tuple[Part | None, list[Message]]:
@@ -120,7 +133,7 @@ PROVIDERS = {
         max_request_bytes=512 * _MB,
         max_file_bytes=200 * _MB,
         max_requests=50_000,
-        takes_clips=True,
+        layouts=("images", "video", "file"),
     ),
     "anthropic": Provider(
         request=_anthropic,
@@ -129,6 +142,7 @@ PROVIDERS = {
         max_file_bytes=256 * _MB,
         max_requests=100_000,
         picture_fault=_anthropic_picture,
+        refused=(*_SAMPLING, *_ONLY_OPENAI),
         suffix=".json",
         opening=b'{"requests": [\n',
         between=b",\n",
@@ -137,7 +151,9 @@ PROVIDERS = {
     "gemini": Provider(
         request=_gemini,
         max_images=3600,
-        max_request_bytes=20 * _MB,
+        max_request_bytes=100 * _MB,
+        layouts=("images", "file"),
+        refused=_ONLY_OPENAI,
         max_file_bytes=2000 * _MB,
         names_model=False,
     ),

@@ -1,19 +1,23 @@
 """What a model is shown of a question: the benchmark's protocol, or one of the papers' departures from it."""
 
 import random
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import InputError, quoted, unknown
+from multivideo_bench.files.reading import read_text
 from multivideo_bench.limits import MAX_OPTIONS
+from multivideo_bench.prompts.parts import FileAs
 from multivideo_bench.records import fold
-from multivideo_bench.schema import Question, VideoRef
+from multivideo_bench.schema import Question, VideoRef, short_hash
 from multivideo_bench.video.protocol import FrameProtocol, Size
 
 Show = Literal["all", "one-video", "one-frame", "merged", "descriptions", "no-video"]
-FrameLayout = Literal["images", "video"]
+FrameLayout = Literal["images", "video", "file"]
 Preset = Literal["default", "official"]
 
 # Two, because some models encode frames in pairs and would blend a lone one with its neighbour.
@@ -33,6 +37,11 @@ class Settings:
     rotate: int = 0
     oracle_history: bool = False
     seed: int = 0
+    fps: float | None = None
+    max_frames: int | None = None
+    system: str | None = None
+    instruction: str | None = None
+    file_as: FileAs = "video_url"
 
     @classmethod
     def of(cls, format: str, **given: Any) -> "Settings":
@@ -41,7 +50,12 @@ class Settings:
         values |= {name: value for name, value in given.items() if value is not None}
         for name in given.keys() - (known := [field.name for field in fields(cls)]):
             raise unknown("setting", name, known)
-        for name, allowed in (("show", Show), ("layout", FrameLayout), ("preset", Preset)):
+        for name, allowed in (
+            ("show", Show),
+            ("layout", FrameLayout),
+            ("preset", Preset),
+            ("file_as", FileAs),
+        ):
             if name in values:
                 values[name] = one_of(name, values[name], get_args(allowed))
         for name, most in (("rotate", MAX_OPTIONS - 1), ("seed", 2**63)):
@@ -51,25 +65,32 @@ class Settings:
             values[name] = int(value)
         if values.get("oracle_history", False) not in (True, False):
             raise InputError(f"oracle_history is {quoted(values['oracle_history'])}; give True or False.")
+        for name in values.keys() & {"system", "instruction"}:
+            values[name] = _text(name, values[name])
+        _check_file_layout(values)
         return cls(**values)
 
     def protocol(self, benchmark: Benchmark) -> FrameProtocol:
-        return benchmark.frames.overridden(self.num_frames, self.long_side, self.size)
+        return benchmark.frames.overridden(
+            self.num_frames, self.long_side, self.size, self.fps, self.max_frames
+        )
 
     def recorded(self, benchmark: Benchmark) -> dict[str, str | int]:
         """For the run's header and signature: the frames, and whatever else changes what is shown."""
         prompt = benchmark.prompt
         official = self.preset == "official" and (prompt.official_label or prompt.title_cards)
         changed: dict[str, str | int | None] = {
-            "frames": self.protocol(benchmark).key,
+            "frames": "file" if self.layout == "file" else self.protocol(benchmark).key,
             "show": None if self.show == "all" else self.show,
-            "layout": "video"
-            if self.layout == "video" and self.show not in ("one-frame", "no-video")
+            "layout": self.layout
+            if self.layout != "images" and self.show not in ("one-frame", "no-video")
             else None,
             "preset": "official" if official else None,
             "rotate": self.rotate or None,
             "history": "oracle" if self.oracle_history else None,
             "seed": self.seed if self.show in ("one-video", "one-frame") else None,
+            "system": None if self.system is None else short_hash(self.system),
+            "instruction": None if self.instruction is None else short_hash(self.instruction),
         }
         return {name: value for name, value in changed.items() if value is not None}
 
@@ -83,6 +104,28 @@ class Settings:
     def draw(self, question: Question, what: str) -> random.Random:
         """A generator that depends on no other row, so that shards and resumed runs draw alike."""
         return random.Random(f"{self.seed}/{question.dialogue_id or question.id}/{what}")
+
+
+def _text(name: str, given: object) -> str:
+    if not isinstance(given, str):
+        raise InputError(f"{name} is {quoted(given)}; give a text, or @FILE.")
+    if not given.startswith("@"):
+        return given
+    return read_text(Path(given[1:]).expanduser()).replace("\r\n", "\n").strip()
+
+
+def _check_file_layout(values: Mapping[str, Any]) -> None:
+    if values["layout"] != "file":
+        if "file_as" in values:
+            raise InputError("--file-as goes with --layout file; give both or neither.")
+        return
+    unfit = [name for name in ("num_frames", "fps", "max_frames", "long_side", "size") if name in values]
+    unfit += [f"show {values['show']}"] if values.get("show") in ("one-frame", "merged") else []
+    if unfit:
+        flag = unfit[0].replace("_", "-")
+        raise InputError(
+            f"with --layout file the model takes the frames, so --{flag} cannot apply; leave one out."
+        )
 
 
 def one_of(name: str, value: object, allowed: tuple[str, ...]) -> str:

@@ -13,12 +13,18 @@ def visual_tokens(question: Question, protocol: FrameProtocol, settings: Setting
 
     Models that pool frames or resize them again use fewer.
     """
-    shown: list[tuple[int, Size]] = []
-    for _, video in settings.videos(question):
-        if not (video.num_frames and video.width and video.height):
-            return None
-        count = 1 if settings.show == "one-frame" else len(protocol.indices(video.num_frames))
-        shown.append((count, protocol.output_size(video.width, video.height)))
+    known = [
+        (video.num_frames, video.duration_s or 0, protocol.output_size(video.width, video.height))
+        for _, video in settings.videos(question)
+        if video.num_frames and video.width and video.height and (video.duration_s or not protocol.fps)
+    ]
+    if len(known) < len(settings.videos(question)) or settings.layout == "file":
+        return None
+    shares = protocol.shared([protocol.count(duration_s) for _, duration_s, _ in known])
+    shown = [
+        (1 if settings.show == "one-frame" else len(own.indices(total, duration_s)), size)
+        for own, (total, duration_s, size) in zip(shares, known, strict=True)
+    ]
     if settings.show == "merged":
         count = sum(count + BLACK_FRAMES for count, _ in shown) - BLACK_FRAMES
         shown = [(count, merged_size([size for _, size in shown]))]

@@ -72,7 +72,8 @@ def _parts(graded: GradedRun) -> dict[str, str]:
     if not (protocol := FrameProtocol.from_key(fields.get("frames", ""))):
         return fields
     return fields | {
-        "frames": str(protocol.num_frames),
+        "frames": str((protocol.num_frames, protocol.fps)),
+        "frame budget": str(protocol.max_frames),
         "frame spacing": protocol.spacing,
         "frame size": str(protocol.resize),
         "JPEG quality": str(protocol.jpeg_quality),

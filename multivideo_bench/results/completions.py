@@ -1,22 +1,34 @@
 """The response in a chat completion, whether a server sent it or a batch's output file holds it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from multivideo_bench.records import Record
+from multivideo_bench.records import Record, fold
 
-# Hosted models report these without text when thinking used up the limit, or a filter stepped in.
-_FINISHED_WITHOUT_TEXT = ("length", "content_filter")
-# vLLM and some gateways report these with status 200 and whatever text there was by then.
-_BROKEN_OFF = ("abort", "error")
+# Each finish reason that is known, by the names that providers give it.
+_REASONS = {
+    "stop": "stop end_turn stop_sequence eos eos_token completed tool_calls function_call tool_use",
+    "length": "length max_tokens max_output_tokens model_context_window_exceeded model_length",
+    "repetition": "repetition",
+    "cell_limit": "cell_limit",
+    "content_filter": "content_filter refusal safety recitation blocklist prohibited_content spii "
+    "image_safety",
+}
+_KNOWN = {name: meaning for meaning, names in _REASONS.items() for name in names.split()}
+# Servers report these with status 200 and whatever text there was by then.
+_BROKEN_OFF = re.compile("abort|error|interrupt|cancel|timeout|timed_out|resource")
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """`unseen` marks a reply from a model that seems not to have read all its frames."""
+
     text: str
     finish_reason: str | None = None
     usage: Mapping[str, Any] | None = None
+    unseen: bool = False
 
 
 class CallFailed(Exception):
@@ -31,6 +43,16 @@ class NoContent(CallFailed):
     """The model was reached, and said nothing."""
 
 
+class OutOfQuota(CallFailed):
+    """Providers word a throttle and an empty account alike. A success tells them apart."""
+
+
+def meaning_of(reason: str | None) -> str | None:
+    """A key of `_REASONS`, "broken", or None if the reason is not known. What follows a colon is detail."""
+    name = fold((reason or "stop").partition(":")[0])
+    return _KNOWN.get(name) or ("broken" if _BROKEN_OFF.search(name) else None)
+
+
 def read_completion(body: Record) -> Reply:
     """Thinking is no answer, so it is left out. Raises InputError if `body` has another form."""
     usage = body.get("usage") if isinstance(body.get("usage"), Mapping) else None
@@ -39,13 +61,14 @@ def read_completion(body: Record) -> Reply:
     if len(choices) > 1:
         raise body.error(f"holds {len(choices)} choices; request one reply for each question.")
     message, reason = choices[0].child("message"), choices[0].optional_text("finish_reason")
-    if reason in _BROKEN_OFF:
+    if meaning_of(reason) == "broken":
         raise CallFailed(f"the server broke off its reply ({reason})", usage)
     if isinstance(message.get("content"), list):
         parts = [part for part in message.records("content") if part.get("type") == "text"]
         text = "".join(part.optional_text("text") or "" for part in parts)
     else:
         text = message.optional_text("content") or message.optional_text("refusal") or ""
-    if not text and message.get("content") is None and reason not in _FINISHED_WITHOUT_TEXT:
+    # Thinking may use up the limit, and a filter leaves no text; asking again would end the same way.
+    if not text and message.get("content") is None and meaning_of(reason) in ("stop", None):
         raise NoContent("the reply has no content", usage)
     return Reply(text, reason, usage)

@@ -6,6 +6,7 @@ from typing import Any
 
 from multivideo_bench.files.jsonfile import check_format
 from multivideo_bench.records import Record, as_text, fold
+from multivideo_bench.results.completions import meaning_of
 from multivideo_bench.scoring.predictions import Entry, Prediction, rotation_of
 
 FORMAT = 1
@@ -26,7 +27,6 @@ _NO_ERROR = (
     "{}",
     "[]",
 )  # as tables spell it
-_TOKEN_LIMITS = ("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,9 +84,10 @@ def read_prediction(record: Record, response: str) -> Prediction:
         correct=record.truth("correct"),
         finish_reason=finish_reason(record.optional_text("finish_reason")),
         usage=usage if isinstance(usage, Mapping) and usage else None,
+        unseen=record.get("unseen") is True,
     )
 
 
 def finish_reason(given: str | None) -> str | None:
     """Every provider's word for a token limit as "length"."""
-    return "length" if fold(given or "") in _TOKEN_LIMITS else given or None
+    return "length" if meaning_of(given) == "length" else given or None

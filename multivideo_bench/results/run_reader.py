@@ -1,5 +1,6 @@
 """From result files of any known format to one run."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.dataset.sources import Location
 from multivideo_bench.errors import InputError, quoted, some, unknown
+from multivideo_bench.results.completions import meaning_of
 from multivideo_bench.results.given import Given, read_given
 from multivideo_bench.results.joining import Joined, join
 from multivideo_bench.results.ourfile import Header
@@ -40,7 +42,7 @@ def joined_run(given: Given, questions: Sequence[Question], model: str | None, m
         run,
         name=header.name or given.name,
         model=model or header.model,
-        settings=_with_rotation(header, parts),
+        settings={**_with_rotation(header, parts), **run.settings},
         arguments=header.arguments,
         notes=(*notes, *run.notes),
     )
@@ -55,7 +57,19 @@ def _run(joined: Joined, questions: Sequence[Question]) -> Run:
         if entry.judge or (entry.prediction.correct is not None and entry.id in judged)
     }
     predictions = {name: entry.prediction for name, entry in joined.entries.items()}
-    return Run(predictions, judge="+".join(sorted(judges)) or None, notes=tuple(joined.notes))
+    unseen = sum(said.unseen for said in predictions.values())
+    odd = Counter(str(at.finish_reason) for at in predictions.values() if not meaning_of(at.finish_reason))
+    notes = [
+        f"Blind run: the model seems not to have read all the frames of {unseen:,} rows (--allow-blind)."
+    ] * bool(unseen) + [
+        f"{odd.total():,} responses have an unknown finish reason ({some(odd)}), and may be incomplete."
+    ] * bool(odd)
+    return Run(
+        predictions,
+        settings={"blind": "yes"} if unseen else {},
+        judge="+".join(sorted(judges)) or None,
+        notes=(*joined.notes, *notes),
+    )
 
 
 def models_in(parts: Sequence[Section]) -> list[str]:

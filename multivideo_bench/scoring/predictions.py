@@ -12,7 +12,7 @@ from multivideo_bench.records import as_id, is_absent
 class Prediction:
     """One response. `correct` is a verdict on an open answer, `judged_letter` a judge's reading.
 
-    `judged_letter` is empty where the judge too found no answer.
+    `judged_letter` is empty where the judge too found no answer. `unseen` marks a model that missed frames.
     `finish_reason` is "length" for a reply cut at a token limit, "cell_limit" if a spreadsheet cut it.
     """
 
@@ -22,6 +22,7 @@ class Prediction:
     finish_reason: str | None = None
     usage: Mapping[str, Any] | None = None
     judged_letter: str | None = None
+    unseen: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -92,7 +92,7 @@ class FrameCache:
         entries = total = 0
         for path in stored.own_files(self.folder):
             with suppress(FileNotFoundError):
-                total += path.stat().st_size
+                total += path.lstat().st_size
                 entries += path.suffix == ".entry"
         return CacheSize(entries, total)
 

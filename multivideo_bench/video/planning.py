@@ -28,8 +28,8 @@ class FramePlan:
 def plan_frames(path: StrPath, info: VideoInfo, stretch: Stretch, protocol: FrameProtocol) -> FramePlan:
     """Apply the protocol to the stretch's frames as if they were the whole video."""
     numbers = frames_in(path, info, stretch)
-    indices = tuple(numbers[place] for place in protocol.indices(len(numbers)))
     fps, duration_s = _rate_and_length(info, stretch, numbers)
+    indices = tuple(numbers[place] for place in protocol.indices(len(numbers), duration_s))
     return FramePlan(
         indices=indices,
         timestamps_s=tuple(info.timestamps_s(indices)),

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Literal, cast, get_args
 
 from multivideo_bench.errors import InputError, quoted, unknown
@@ -126,27 +127,58 @@ _CAPS: dict[str, type[LongSide | ShortSide | Thumbnail]] = {
     "thumb": Thumbnail,
 }
 _NUMBER = "([0-9]{1,5})"
-_KEY = re.compile(rf"{_NUMBER}-(\w+)-(?:full|({'|'.join(_CAPS)}){_NUMBER}|{_NUMBER}x{_NUMBER})-q{_NUMBER}")
+_KEY = re.compile(
+    rf"{_NUMBER}-(\w+)-(?:full|({'|'.join(_CAPS)}){_NUMBER}|{_NUMBER}x{_NUMBER})-q{_NUMBER}"
+    rf"(?:-fps([0-9]+(?:\.[0-9]+)?))?(?:-max{_NUMBER})?"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class FrameProtocol:
-    """How a video becomes JPEGs. Without `resize` they keep the video's size."""
+    """How a video becomes JPEGs. Without `resize` they keep the video's size.
+
+    With `fps`, frames are taken at that rate, and `num_frames` is only the most. `max_frames` is a budget
+    that the videos of one question share.
+    """
 
     num_frames: int
     spacing: Spacing = "floor"
     resize: Resize | None = None
     jpeg_quality: int = 75
+    fps: float | None = None
+    max_frames: int | None = None
 
     def __post_init__(self) -> None:
         _check("num_frames", self.num_frames, MAX_FRAMES)
         _check("jpeg_quality", self.jpeg_quality, 100)
+        if self.max_frames is not None:
+            _check("max_frames", self.max_frames, MAX_FRAMES)
+        if self.fps is not None and not (isinstance(self.fps, Real) and 0.0001 <= self.fps <= 1000):
+            raise InputError(f"fps is {quoted(repr(self.fps))}; give a rate from 0.0001 to 1,000, such as 2.")
         if self.spacing not in get_args(Spacing):
             raise unknown("spacing", self.spacing, get_args(Spacing))
 
-    def indices(self, total: int) -> list[int]:
+    def count(self, duration_s: float) -> int:
+        """How many frames are wanted of a video that is so long."""
+        return min(self.num_frames, max(1, round(duration_s * self.fps))) if self.fps else self.num_frames
+
+    def shared(self, wanted: Sequence[int]) -> list["FrameProtocol"]:
+        """The protocol for each of a question's videos, which shrink in proportion to fit the budget."""
+        own = replace(self, max_frames=None)
+        if self.max_frames is None or sum(wanted) <= self.max_frames:
+            return [own] * len(wanted)
+        if self.max_frames < len(wanted):
+            raise InputError(f"{len(wanted)} videos cannot share {self.max_frames} frames; raise max_frames.")
+        counts = [1] * len(wanted)
+        for _ in range(self.max_frames - len(wanted)):
+            counts[min(range(len(wanted)), key=lambda at: (counts[at] + 0.5) / wanted[at])] += 1
+        return [replace(own, num_frames=count) for count in counts]
+
+    def indices(self, total: int, duration_s: float = 0) -> list[int]:
         """The frames to take from a video of `total` frames, in order. Only `floor` never repeats one."""
-        count = self.num_frames
+        count = self.count(duration_s)
+        if self.fps:
+            return [step * total // min(count, total) for step in range(min(count, total))]
         if self.spacing == "round":
             return [round(step * (total - 1) / max(1, count - 1)) for step in range(count)]
         # Integer arithmetic, and the formula above, differ from numpy's floats at some lengths.
@@ -163,22 +195,36 @@ class FrameProtocol:
     def key(self) -> str:
         """A stable name, such as `32-floor-long720-q75`, for cache entries and score signatures."""
         size = self.resize.key if self.resize else "full"
-        return f"{self.num_frames}-{self.spacing}-{size}-q{self.jpeg_quality}"
+        rate = f"-fps{float(self.fps):.12g}" if self.fps else ""
+        budget = f"-max{self.max_frames}" if self.max_frames else ""
+        return f"{self.num_frames}-{self.spacing}-{size}-q{self.jpeg_quality}{rate}{budget}"
 
     @classmethod
     def from_key(cls, key: str) -> "FrameProtocol | None":
         """The protocol with that key, or None: a file written by hand may describe its frames in any way."""
         if not (found := _KEY.fullmatch(key)):
             return None
-        count, spacing, cap, pixels, width, height, quality = found.groups()
+        count, spacing, cap, pixels, width, height, quality, rate, budget = found.groups()
         try:
             resize = _CAPS[cap](int(pixels)) if cap else FixedSize(int(width), int(height)) if width else None
-            return cls(int(count), cast(Spacing, spacing), resize, int(quality))
+            return cls(
+                int(count),
+                cast(Spacing, spacing),
+                resize,
+                int(quality),
+                float(rate) if rate else None,
+                int(budget) if budget else None,
+            )
         except InputError:
             return None
 
     def overridden(
-        self, num_frames: int | None = None, long_side: int | None = None, size: Size | None = None
+        self,
+        num_frames: int | None = None,
+        long_side: int | None = None,
+        size: Size | None = None,
+        fps: float | None = None,
+        max_frames: int | None = None,
     ) -> "FrameProtocol":
         """This protocol with whatever the user asked for instead. `size` is (width, height)."""
         if long_side is not None and size is not None:
@@ -190,14 +236,22 @@ class FrameProtocol:
             resize = FixedSize(*size)
         elif long_side is not None:
             resize = Thumbnail(long_side) if isinstance(resize, Thumbnail) else LongSide(long_side)
-        return replace(self, num_frames=self.num_frames if num_frames is None else num_frames, resize=resize)
+        if num_frames is None:
+            num_frames = self.num_frames if fps is None else MAX_FRAMES
+        return replace(
+            self,
+            num_frames=num_frames,
+            resize=resize,
+            fps=self.fps if fps is None else fps,
+            max_frames=self.max_frames if max_frames is None else max_frames,
+        )
 
     def describe(self) -> str:
         """One Markdown sentence."""
         formula = _FORMULAS[self.spacing].format(count=self.num_frames, gaps=max(1, self.num_frames - 1))
         frames = f"{self.num_frames:,} frame{'s' if self.num_frames > 1 else ''}"
         size = self.resize.describe() if self.resize else "at full size"
-        return (
-            f"{frames} from each video of N frames, at {formula}, {size}, "
-            f"as JPEG of quality {self.jpeg_quality}."
-        )
+        taken = f"{frames} from each video of N frames, at {formula}"
+        taken = f"Frames at {self.fps:g} a second, at most {frames} from each video" if self.fps else taken
+        budget = f", within {self.max_frames:,} for a question" if self.max_frames else ""
+        return f"{taken}{budget}, {size}, as JPEG of quality {self.jpeg_quality}."

@@ -34,6 +34,7 @@ def own_files(folder: Path) -> Iterator[Path]:
     for kind in get_args(RecordType):
         yield from folder.glob(f"{kind}/*/*.{kind}")
         yield from folder.glob(f"{kind}/*/.*.part")
+    yield from folder.glob(f"clip/{'[0-9a-f]' * 32}*")
 
 
 def hashed(text: str | Path) -> str:

@@ -79,7 +79,7 @@ def test_an_anthropic_request_has_its_system_text_apart(second_turn):
     params = second_turn("anthropic", "Because.")["params"]
     first, reply, _ = params.pop("messages")
     assert params.pop("system").startswith("You are")
-    assert params == {"model": "m", "max_tokens": 2048, "temperature": 0}
+    assert params == {"model": "m", "max_tokens": 2048}
     assert reply == {"role": "assistant", "content": [{"type": "text", "text": "Because."}]}
     image = first["content"][3]
     assert number_of(base64.b64decode(image["source"].pop("data"))) == 39

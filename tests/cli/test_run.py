@@ -157,7 +157,7 @@ def test_the_authors_decoding_arguments_are_defaults(folder, tmp_path, out, flag
 def test_native_video_tells_vllm_the_timing_of_a_lone_video(against):
     _, served = against(lambda request: "A", "--ids", "d1", "--layout", "video")
     timing = {"total_num_frames": 40, "fps": 10, "duration": 4, "frames_indices": [0, 39]}
-    assert served.requests[0]["media_io_kwargs"] == {"video": timing}
+    assert served.requests[0]["media_io_kwargs"] == {"video": timing | {"num_frames": 2}}
 
 
 @pytest.mark.parametrize(

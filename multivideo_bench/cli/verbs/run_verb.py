@@ -31,6 +31,9 @@ def command(
     descriptions: Annotated[
         Path | None, Option(metavar="FILE", help="Where to keep descriptions. Default: OUT.descriptions.")
     ] = None,
+    allow_blind: Annotated[
+        bool, Option("--allow-blind", help="Go on although the server seems to ignore frames.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the visual tokens.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -57,6 +60,7 @@ def command(
             batch_size=batch_size,
             workers=workers,
             descriptions=descriptions,
+            allow_blind=allow_blind,
             **server.options(),
             **shown,
         )

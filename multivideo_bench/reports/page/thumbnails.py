@@ -29,7 +29,14 @@ def thumbnails(
     """By key, a strip of each cached video's frames as a data URL. More videos get shorter strips."""
     videos, cache = distinct_videos(questions), FrameCache(cache_dir)
     recorded = filter(None, (FrameProtocol.from_key(str(run.settings.get("frames"))) for run in runs))
-    protocols = list(dict.fromkeys([location.benchmark.frames, *recorded]))
+    counts = {len(question.videos) for question in questions}
+    protocols = dict.fromkeys(
+        own
+        for protocol in (location.benchmark.frames, *recorded)
+        for count in sorted(counts)
+        if count <= (protocol.max_frames or count)
+        for own in protocol.shared([protocol.num_frames] * count)
+    )
     widest = max(len(question.videos) for question in questions) or 1
     count = max(
         1, min(_PICTURES_TO_SHARE // (len(videos) or 1), _MOST_PER_VIDEO, 2 * _MOST_PER_VIDEO // widest)

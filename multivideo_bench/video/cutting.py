@@ -1,0 +1,103 @@
+"""A video as a file to hand to a model: cut to its stretch, with its sound, under a neutral name."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from multivideo_bench.files.paths import StrPath
+from multivideo_bench.files.writing import atomic, cannot_write
+from multivideo_bench.limits import MAX_FRAMES
+from multivideo_bench.video import stored
+from multivideo_bench.video.container import not_found, video_stream
+from multivideo_bench.video.encode import read_frames, write_clip
+from multivideo_bench.video.identity import Video, content_of
+from multivideo_bench.video.planning import plan_frames
+from multivideo_bench.video.probe import probe
+from multivideo_bench.video.protocol import FrameProtocol
+from multivideo_bench.video.sampling import sample_frames
+from multivideo_bench.video.stretch import WHOLE
+
+_SAMPLE_RATE = 44_100
+
+
+def clip_of(video: Video, cache_dir: StrPath | None) -> Path:
+    """A link to a whole file; a stretch or a folder of pictures is encoded once, as H.264 with AAC."""
+    folder, stretch = stored.frames_folder(cache_dir), video.stretch
+    if not video.path.exists() or not (content := content_of(folder, video)):
+        raise not_found(video.path)
+    plan = plan_frames(video.path, info := probe(video.path), stretch, FrameProtocol(1))
+    is_whole = video.path.is_file() and (stretch == WHOLE or plan.num_frames == info.num_frames)
+    name = (
+        f"{stored.hashed(video.path.absolute())}{video.path.suffix}"
+        if is_whole
+        else f"{content}{stretch.suffix}.mp4"
+    )
+    path = folder / "clip" / name
+    if path.exists():
+        return path
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if is_whole:
+            with suppress(FileExistsError):
+                path.symlink_to(video.path.absolute())
+        elif video.path.is_dir():
+            taken = sample_frames(video.path, MAX_FRAMES, start_s=stretch.start_s, end_s=stretch.end_s)
+            write_clip(path, map(np.array, taken.images), plan.fps)
+        else:
+            with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+                frames = read_frames(video.path, stretch.start_s, stretch.end_s)
+                write_clip(silent := Path(scratch, "silent.mp4"), (at.pixels for at in frames), plan.fps)
+                start_s = plan.timestamps_s[0]
+                sound = _sound(video.path, start_s, min(stretch.end_s, start_s + plan.duration_s))
+                _with_sound(silent, sound, path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    return path
+
+
+def _sound(path: Path, start_s: float, end_s: float) -> Iterator[av.AudioFrame]:
+    """The samples between two times of the video, timed from the first of them."""
+    with video_stream(path) as video:
+        container, zero_s = video.container, float((video.start_time or 0) * (video.time_base or 0))
+        assert isinstance(container, av.container.InputContainer)
+        resampler = av.AudioResampler("fltp", "stereo", _SAMPLE_RATE)
+        first, last = (round((zero_s + at) * _SAMPLE_RATE) for at in (start_s, end_s))
+        for heard in container.decode(audio=0) if container.streams.audio else ():
+            for frame in resampler.resample(heard):
+                if (at := round((frame.time or 0) * _SAMPLE_RATE)) >= last:
+                    return
+                if at + frame.samples > first:
+                    samples = np.ascontiguousarray(
+                        frame.to_ndarray()[:, max(0, first - at) : last - at], np.float32
+                    )
+                    kept = av.AudioFrame.from_ndarray(samples, "fltp", "stereo")
+                    kept.sample_rate, kept.time_base = _SAMPLE_RATE, Fraction(1, _SAMPLE_RATE)
+                    kept.pts = max(0, at - first)
+                    yield kept
+
+
+def _with_sound(silent: Path, sound: Iterator[av.AudioFrame], path: Path) -> None:
+    frame = next(sound, None)
+    if frame is None:
+        silent.replace(path)
+        return
+    with (
+        atomic(path) as scratch,
+        av.open(str(silent)) as source,
+        av.open(str(scratch), "w", "mp4", {"fflags": "+bitexact", "movflags": "+faststart"}) as out,
+    ):
+        pictures = out.add_stream_from_template(source.streams.video[0])
+        audio = out.add_stream("aac", _SAMPLE_RATE)
+        for packet in source.demux():
+            if packet.dts is not None:
+                packet.stream = pictures
+                out.mux(packet)
+        while frame is not None:
+            out.mux(audio.encode(frame))
+            frame = next(sound, None)
+        out.mux(audio.encode(None))
