@@ -41,6 +41,11 @@ def test_one_rows_failure_is_its_own_error_and_is_asked_again(run, reply):
     assert len(run(lambda request: "A", num_frames=1)[1]) == 1
 
 
+def test_an_account_that_gets_no_answer_for_its_quota_stops_the_run(run):
+    with pytest.raises(mvb.InputError, match="no credit"):
+        run(lambda request: failure(429, "You exceeded your quota.", "insufficient_quota"), num_frames=1)
+
+
 def test_a_filtered_reply_without_a_message_is_not_asked_again(run):
     reply = completion(None, "content_filter: PROHIBITED_CONTENT")
     del reply.body["choices"][0]["message"]

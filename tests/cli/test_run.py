@@ -165,7 +165,7 @@ def test_native_video_tells_vllm_the_timing_of_a_lone_video(against):
     [
         (failure(401, f"Incorrect key {KEY[:9]}***"), "refused the key"),
         (failure(404, "no such model", "model_not_found"), 'does not serve "m"'),
-        (failure(429, "quota", "insufficient_quota"), "no credit"),
+        (failure(402, "pay first"), "no credit"),
     ],
 )
 def test_a_fault_that_every_call_would_meet_stops_the_run(against, out, monkeypatch, reply, message):
