@@ -57,7 +57,8 @@ def decode_runs(
 ) -> Iterator[Numbered]:
     """The wanted frames of runs that come in file order."""
     with video_stream(path, trial_decode=layout.needs_trial_decode) as stream:
-        stream.codec_context.reorder_depth = layout.reorder_depth
+        if layout.reorder_depth is not None:
+            stream.codec_context.reorder_depth = layout.reorder_depth
         stream.codec_context.thread_count = threads
         stream.codec_context.thread_type = "FRAME"
         source, place = packets(stream), 0

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.files.writing import atomic
+from multivideo_bench.video.container import ONE_THREAD
 from multivideo_bench.video.decode import IndexMismatch, decode_in_order, decode_runs, plan
 from multivideo_bench.video.pictures import picture
 from multivideo_bench.video.planning import frames_in
@@ -26,7 +27,7 @@ Pixels = NDArray[np.uint8]
 
 # x264's output depends on its thread count and, unless told otherwise, on the processor.
 _X264 = {"preset": "veryfast", "crf": "20", "x264-params": "threads=1:cpu-independent=1"}
-_TO_YUV = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.BITEXACT
+_TO_YUV = Interpolation.BICUBIC | 0x40000 | 0x80000  # ACCURATE_RND and BITEXACT, unnamed before PyAV 18
 _SMPTE170M = 6
 
 
@@ -61,7 +62,7 @@ def read_frames(
         with suppress(IndexMismatch):
             for number, frame in frames:
                 yield TimedFrame(
-                    times[number - span.start], np.array(picture(frame, index.turn, full, resize))
+                    times[number - span.start], np.array(picture(index.path, frame, index.turn, full, resize))
                 )
                 done += 1
             return
@@ -97,7 +98,7 @@ def write_clip(path: StrPath, frames: Iterable[Pixels], fps: float | Fraction) -
                 dst_colorspace=Colorspace.ITU601,
                 dst_color_range=ColorRange.MPEG,
                 interpolation=_TO_YUV,
-                threads=1,
+                **ONE_THREAD,
             )
             frame.pts = number
             container.mux(stream.encode(frame))

@@ -13,7 +13,7 @@ import av
 import numpy as np
 from PIL.Image import Transpose
 
-from multivideo_bench.video.container import check_size, damaged, decoded, packets, video_stream
+from multivideo_bench.video.container import OLD_PYAV, check_size, damaged, decoded, packets, video_stream
 from multivideo_bench.video.info import Integers, VideoInfo, pack_ticks
 from multivideo_bench.video.picture_folder import read_folder
 from multivideo_bench.video.pictures import turned_size, upright_turn
@@ -38,7 +38,7 @@ class Layout:
     packet: Integers
     pts: Integers
     keyframes: Integers
-    reorder_depth: int
+    reorder_depth: int | None
     needs_trial_decode: bool
 
 
@@ -111,6 +111,8 @@ def read_index(path: Path, *, by_decoding: bool = False) -> FrameIndex:
 
 
 def _lists_more(stream: av.VideoStream, path: Path) -> bool:
+    if OLD_PYAV:
+        return False
     entries = stream.index_entries
     return bool(len(entries)) and entries[len(entries) - 1].pos >= path.stat().st_size
 
@@ -154,6 +156,8 @@ def _layout(stream: av.VideoStream, table: _Table, first: av.VideoFrame) -> Layo
     if pts[order[0]] != first.pts or not np.diff(pts[order]).all():
         return None
     keyframes = np.flatnonzero(np.isin(order, table.keys))
+    if OLD_PYAV:  # only the trial decode can tell its decoders the reorder depth
+        return Layout(order, pts[order], keyframes, None, True)
     guesses_times = not stream.container.format.name.startswith(("mov,", "matroska,"))
     return Layout(order, pts[order], keyframes, stream.codec_context.reorder_depth, guesses_times)
 

@@ -3,12 +3,16 @@
 import io
 import struct
 import threading
+from pathlib import Path
 
 import av
-from av.video.reformatter import Interpolation, VideoReformatter
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 from PIL.Image import Transpose
 
+from multivideo_bench.errors import InputError
+from multivideo_bench.video import old_scaler
+from multivideo_bench.video.container import OLD_PYAV
 from multivideo_bench.video.protocol import Resize, Size, Thumbnail
 
 # By whether the display matrix swaps the axes, mirrors the result across, and mirrors it down.
@@ -47,27 +51,45 @@ def turned_size(size: Size, turn: Transpose | None) -> Size:
     return size[::-1] if turn in _SIDEWAYS else size
 
 
-def picture(frame: av.VideoFrame, turn: Transpose | None, full: Size, resize: Resize | None) -> Image.Image:
+def picture(
+    path: Path, frame: av.VideoFrame, turn: Transpose | None, full: Size, resize: Resize | None
+) -> Image.Image:
     """`full` is the video's upright size, which holds for every frame, even if the stream's size changes."""
     if isinstance(resize, Thumbnail):
-        return resized(_rgb(frame, turn, full), full, resize)
-    return _rgb(frame, turn, resize.apply(*full) if resize else full)
+        return resized(_rgb(path, frame, turn, full), full, resize)
+    return _rgb(path, frame, turn, resize.apply(*full) if resize else full)
 
 
 def resized(image: Image.Image, full: Size, resize: Resize | None) -> Image.Image:
-    """The picture at the size that `resize` gives a video of size `full`, scaled by Pillow."""
-    size = resize.apply(*full) if resize else full
-    if isinstance(resize, Thumbnail):
-        return image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2.0)
-    return image.resize(size, Image.Resampling.BICUBIC)
+    """The picture at the size that `resize` gives a video of size `full`, scaled by Pillow.
+
+    Across first, then down: left to itself, Pillow 13 chooses the order by the shape, and rounds otherwise.
+    """
+    width, height = resize.apply(*full) if resize else full
+    method, right, bottom = Image.Resampling.BICUBIC, float(image.width), float(image.height)
+    if isinstance(resize, Thumbnail):  # it first averages whole blocks, down to twice the size or more
+        across, down = image.width // (2 * width) or 1, image.height // (2 * height) or 1
+        method, right, bottom = Image.Resampling.LANCZOS, right / across, bottom / down
+        image = image.reduce((across, down))
+    image = image.resize((width, image.height), method, (0, 0, right, image.height))
+    return image.resize((width, height), method, (0, 0, width, bottom))
 
 
-def _rgb(frame: av.VideoFrame, turn: Transpose | None, size: Size) -> Image.Image:
+def _rgb(path: Path, frame: av.VideoFrame, turn: Transpose | None, size: Size) -> Image.Image:
     stored = turned_size(size, turn)
     # Unscaled, these are the settings of PyAV's `to_image`. Scaling is twice as quick into padded pixels.
     scaled = stored != (frame.width, frame.height)
-    layout, mode, method = ("rgb0", "RGBX", Interpolation.BICUBIC) if scaled else ("rgb24", "RGB", None)
-    plane = _THREAD.reformatter.reformat(frame, *stored, layout, interpolation=method, threads=1).planes[0]
+    layout, mode, method = ("rgb0", "RGBX", "BICUBIC") if scaled else ("rgb24", "RGB", "BILINEAR")
+    try:
+        if OLD_PYAV:
+            rgb = old_scaler.converted(path, frame, stored, layout, method)
+        else:
+            rgb = _THREAD.reformatter.reformat(frame, *stored, layout, interpolation=method, threads=1)
+    except av.FFmpegError as error:
+        raise InputError(
+            f"{path}: FFmpeg cannot turn its colours into RGB ({error.strerror}); convert it to BT.709."
+        ) from error
+    plane = rgb.planes[0]
     stride, direction = abs(plane.line_size), 1 if plane.line_size > 0 else -1
     image = Image.frombytes("RGB", stored, memoryview(plane), "raw", mode, stride, direction)
     return image if turn is None else image.transpose(turn)

@@ -44,7 +44,10 @@ def _box(header: bytes) -> _Part:
     length = int.from_bytes(header[:4])
     if length == 1:
         length = int.from_bytes(header[8:16])
-    return (length, length) if length and header[4:8] in _BOXES else None
+    if not length or header[4:8] not in _BOXES:
+        return None
+    # A fragment's table promises a box of data after it.
+    return length + (8 if header[4:8] == b"moof" else 0), length
 
 
 def _chunk(header: bytes) -> _Part:

@@ -1,12 +1,16 @@
 """Real encoded clips whose frames show their own number, so that a test can tell which frame it was given."""
 
 import io
+import struct
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image
+
+from multivideo_bench.video import old_scaler
+from multivideo_bench.video.container import OLD_PYAV, ONE_THREAD
 
 _BITS = 12
 _QUICK = {
@@ -84,7 +88,7 @@ def encoded_clip(
         if prepare:
             prepare(stream)
         for number, pixels in enumerate(pictures):
-            frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=pix_fmt, threads=1)
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(format=pix_fmt, **ONE_THREAD)
             frame.pts = times_ms[number] if times_ms else number
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
@@ -102,6 +106,16 @@ def remuxed(source, path, change=None, muxer=None):
     return path
 
 
+def turned(path, degrees, mirrored=False):
+    """Have players turn an MP4 anticlockwise and then mirror it, by the matrix in its track header."""
+    cos, sin = (round(part(np.radians(degrees))) << 16 for part in (np.cos, np.sin))
+    across = -1 if mirrored else 1
+    data = bytearray(path.read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, across * cos, -sin, 0, across * sin, cos)
+    path.write_bytes(data)
+    return path
+
+
 def cut_short(path, share=0.6):
     """Keep the first `share` of a file, as an interrupted download does."""
     data = path.read_bytes()
@@ -109,8 +123,15 @@ def cut_short(path, share=0.6):
     return path
 
 
+def as_image(frame):
+    """By PyAV alone, where it can. test_releases.py holds our stand-in for the older ones against that."""
+    if OLD_PYAV:
+        frame = old_scaler.converted(Path(), frame, (frame.width, frame.height), "rgb24", "BILINEAR")
+    return frame.to_image(**ONE_THREAD)
+
+
 def plain_decode(path):
-    """Every frame as a PIL image, by PyAV alone."""
+    """Every frame as a PIL image, decoded by PyAV alone."""
     with av.open(str(path)) as container:
         container.streams.video[0].codec_context.thread_count = 1
-        return [frame.to_image(threads=1) for frame in container.decode(video=0)]
+        return [as_image(frame) for frame in container.decode(video=0)]

@@ -13,11 +13,13 @@ from PIL import Image
 from multivideo_bench.errors import InputError
 from multivideo_bench.video.decode import decode_runs, plan
 from multivideo_bench.video.index import read_index
+from multivideo_bench.video.old_scaler import PYAV_15
 from multivideo_bench.video.probe import probe
 from multivideo_bench.video.protocol import FrameProtocol, Thumbnail
 from multivideo_bench.video.sampling import sample, sample_frames, sample_stretches
 from multivideo_bench.video.stretch import Stretch
 from tests.support.clips import (
+    as_image,
     cut_short,
     encoded_clip,
     number_of,
@@ -25,6 +27,7 @@ from tests.support.clips import (
     numbered_frame,
     plain_decode,
     remuxed,
+    turned,
 )
 
 os.environ["SVT_LOG"] = "0"
@@ -127,6 +130,8 @@ CASES = {
 def clip(request, tmp_path_factory):
     """A case, its file, and that file's frames by a plain decode."""
     folder, case = tmp_path_factory.mktemp("clip"), CASES[request.param]
+    if PYAV_15 and request.param == "vp9-odd-size.webm":
+        pytest.skip("PyAV 15 is refused 4:2:0 of an odd height")
     path = folder / request.param
     if case.change:
         remuxed(numbered_clip(folder / "source.mp4", COUNT, **case.settings), path, case.change)
@@ -186,7 +191,7 @@ def test_skipping_is_exact_for_any_choice_of_frames(clip, data):
         frames = decode_runs(
             index.path, index.layout, plan(index.layout, wanted), threads=data.draw(st.integers(1, 2))
         )
-        assert {n: frame.to_image(threads=1) for n, frame in frames} == {n: plain[n] for n in wanted}
+        assert {n: as_image(frame) for n, frame in frames} == {n: plain[n] for n in wanted}
     else:
         images = sample_frames(path, 2, start_s=wanted[0] / 10, end_s=(wanted[-1] + 0.5) / 10).images
         assert (images[0], images[-1]) == (plain[wanted[0]], plain[wanted[-1]])
@@ -213,8 +218,8 @@ def test_parameters_sent_once_in_a_part_that_is_skipped_still_apply(tmp_path):
     path = remuxed(part("a.mp4", 0, ""), tmp_path / "joined.mp4", lambda packets: packets + tail)
     index = read_index(path)
     [(_, frame)] = decode_runs(index.path, index.layout, plan(index.layout, [65]))
-    assert frame.to_image() == plain_decode(path)[65]
-    assert number_of(frame.to_image()) == 65
+    assert as_image(frame) == plain_decode(path)[65]
+    assert number_of(as_image(frame)) == 65
 
 
 def test_a_wrong_frame_count_in_the_header_is_ignored(tmp_path):
@@ -268,9 +273,7 @@ def test_a_thumbnail_is_pillows_own(tmp_path):
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_rotation_and_mirroring_are_applied(tmp_path, degrees, mirrored):
-    path = numbered_clip(
-        tmp_path / "a.mp4", 3, prepare=lambda stream: stream.set_display_rotation(degrees, hflip=mirrored)
-    )
+    path = turned(numbered_clip(tmp_path / "a.mp4", 3), degrees, mirrored)
     upright = np.rot90(np.asarray(plain_decode(path)[2]), degrees // 90)[:, :: -1 if mirrored else 1]
     assert np.array_equal(sample_frames(path, 2).images[1], upright)
     assert (probe(path).height, probe(path).width) == upright.shape[:2]
@@ -308,7 +311,7 @@ def with_sound_and_cover(path, video=None):
     Image.new("RGB", (400, 400)).save(cover, "JPEG")
     with av.open(str(path), "w") as container:
         art = container.add_stream("mjpeg", width=400, height=400, pix_fmt="yuvj420p")
-        art.disposition = av.stream.Disposition.attached_pic
+        art.disposition = av.stream.Disposition.attached_pic.value
         sound, packets = container.add_stream("aac", 8000, layout="mono"), [av.Packet(cover.getvalue())]
         packets[0].stream, packets[0].pts, packets[0].dts = art, 0, 0
         if video:
