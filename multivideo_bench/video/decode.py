@@ -84,7 +84,11 @@ def _pass_over(stream: av.VideoStream, source: _Packets) -> None:
 
 def _decode_run(stream: av.VideoStream, run: PacketRun, source: _Packets) -> Iterator[av.VideoFrame]:
     decoder, skips = stream.codec_context, _skips_exactly(stream)
+    # No later HEVC frame is predicted from those shown before a keyframe, and PyAV 15 would make them up.
+    earliest = run.keyframe_pts if decoder.name == "hevc" else None
     for packet in source:
+        if earliest is not None and packet.pts is not None and packet.pts < earliest:
+            continue
         needed = packet.is_keyframe or packet.pts in run.wanted
         decoder.skip_frame = "NONREF" if skips and not needed else "DEFAULT"
         yield from decoder.decode(packet)
