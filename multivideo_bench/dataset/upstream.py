@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
+from importlib import import_module
 from pathlib import Path
 from ssl import SSLError
 from typing import TypeVar
@@ -11,7 +12,6 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
 
-import httpx2
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
@@ -24,7 +24,16 @@ from multivideo_bench.version import __version__
 
 _Result = TypeVar("_Result")
 
-HUB_ERRORS = (OSError, httpx2.HTTPError)
+# huggingface-hub lets through the errors of its HTTP library: requests before 1.0, then httpx, then httpx2.
+_HTTP = import_module(HfHubHTTPError.__bases__[0].__module__.partition(".")[0])
+_USES_REQUESTS = _HTTP.__name__ == "requests"
+if _USES_REQUESTS:
+    _UNANSWERED = _HTTP.RequestException
+    _BROKEN_OFF = _HTTP.exceptions.ChunkedEncodingError | _HTTP.ConnectionError | _HTTP.ReadTimeout
+else:
+    _UNANSWERED = _HTTP.HTTPError
+    _BROKEN_OFF = _HTTP.RemoteProtocolError | _HTTP.ReadError | _HTTP.ReadTimeout
+HUB_ERRORS: tuple[type[Exception], ...] = (OSError, _UNANSWERED)
 
 
 class Damaged(OSError):
@@ -107,18 +116,20 @@ def cause(error: BaseException) -> str:
         return f"HTTP {status}" + ("; if it is gated, run `hf auth login`" if gated else "")
     if isinstance(error, URLError):
         return f"offline, or the server does not answer: {error.reason}"
-    if isinstance(error, LocalEntryNotFoundError | ConnectionError | httpx2.HTTPError):
+    if isinstance(error, LocalEntryNotFoundError | ConnectionError | _UNANSWERED):
         return "offline, or the Hub does not answer"
     return getattr(error, "strerror", None) or str(error)
 
 
 def _status(error: BaseException) -> int | None:
-    if isinstance(error, HfHubHTTPError):
+    if isinstance(error, HfHubHTTPError) and error.response is not None:
         return error.response.status_code
     return error.code if isinstance(error, HTTPError) else None
 
 
 def _passing(error: BaseException) -> bool:
+    if _USES_REQUESTS and isinstance(error, LocalEntryNotFoundError):  # later clients have retried by now
+        return isinstance(error.__cause__, HfHubHTTPError) and _passing(error.__cause__)
     if status := _status(error):
         return status == 429 or status >= 500
-    return isinstance(error, Damaged | httpx2.RemoteProtocolError | httpx2.ReadError | httpx2.ReadTimeout)
+    return isinstance(error, Damaged | _BROKEN_OFF)
