@@ -68,4 +68,8 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
     # Otherwise `datasets` would look for a second host, the Hub's dataset viewer.
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
-    return _HUB
+    # Before 1.0, the client's session stays online or offline as it was when it was made.
+    reset_sessions = getattr(huggingface_hub.utils, "reset_sessions", lambda: None)
+    reset_sessions()
+    yield _HUB
+    reset_sessions()

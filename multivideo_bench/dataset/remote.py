@@ -14,12 +14,11 @@ from urllib.parse import unquote, urlsplit
 from huggingface_hub import HfApi, HfFileSystem, hf_hub_download, hf_hub_url
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
-from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from multivideo_bench.benchmark import Source
 from multivideo_bench.dataset.archives import ARCHIVE_ERRORS, Member, members_on_disk, zip_members
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.dataset.transfer import fetch_resuming
+from multivideo_bench.dataset.transfer import fetch_resuming, without_hub_bars
 from multivideo_bench.dataset.upstream import HUB_ERRORS, Damaged, cause, commit_of, with_retries
 from multivideo_bench.errors import InputError, some
 from multivideo_bench.files.paths import cache_root, inside, is_picture
@@ -99,7 +98,7 @@ def remotes(location: Location, complete: bool) -> Iterator[dict[str, Remote]]:
     listing = cache(partial(_listing, source))
     files: dict[str, Remote] = {}
     with ExitStack() as stack:
-        stack.enter_context(disable_progress_bars())
+        stack.enter_context(without_hub_bars())
         parts: tuple[str, ...] = ()
         try:
             for parts in _archives(source):

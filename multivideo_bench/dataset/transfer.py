@@ -4,11 +4,13 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
 
 from filelock import FileLock
+from huggingface_hub import constants
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 from tqdm import tqdm
 
 from multivideo_bench.dataset.upstream import Damaged, web_response, with_retries
@@ -27,6 +29,16 @@ def announce(what: str, size: int, target: Path, remedy: str) -> None:
             f"{remedy}."
         )
     print(f"Downloading {wanted} ({tqdm.format_sizeof(free, 'B')} free).", file=sys.stderr)
+
+
+@contextmanager
+def without_hub_bars() -> Iterator[None]:
+    """Hide the Hub client's progress bars, unless the user has chosen. Its older releases only switch."""
+    with ExitStack() as stack:
+        if constants.HF_HUB_DISABLE_PROGRESS_BARS is None and not are_progress_bars_disabled():
+            disable_progress_bars()
+            stack.callback(enable_progress_bars)
+        yield
 
 
 @contextmanager

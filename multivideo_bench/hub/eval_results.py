@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
-from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
 from multivideo_bench.dataset.scope import Scope
 from multivideo_bench.dataset.upstream import commit_of
@@ -44,20 +43,22 @@ def results_change(scope: Scope, grading: Grading, files: Sequence[Path], datase
     for mark, reason in marks.items():
         _logger.warning('the task id ends in "%s": %s', mark, reason)
     entries = [
-        EvalResultEntry(
-            dataset_id=dataset,
-            task_id="_".join([benchmark.name, *([] if metric == "accuracy" else [metric]), *marks]),
-            value=value,
-            dataset_revision=revision,
-            notes=" ".join([*marks.values(), *report.notes, _notes(report, metric)]),
-        )
+        {
+            "dataset": {
+                "id": dataset,
+                "task_id": "_".join([benchmark.name, *([] if metric == "accuracy" else [metric]), *marks]),
+                **({"revision": revision} if revision else {}),
+            },
+            "value": value,
+            "notes": " ".join([*marks.values(), *report.notes, _notes(report, metric)]),
+        }
         for metric, value in report.metrics.items()
         if value is not None
     ]
     # A score made another way gets a file of its own; one made the same way replaces the earlier one.
     setting = [dataset, *(f"{key}:{value}" for key, value in graded.signature_fields().items() if key != "v")]
     path = f".eval_results/{'_'.join([benchmark.name, *marks])}-{short_hash('|'.join(setting))}.yaml"
-    text = yaml.safe_dump(eval_result_entries_to_yaml(entries), sort_keys=False, width=110)
+    text = yaml.safe_dump(entries, sort_keys=False, width=110)
     return Change({path: text.encode()})
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Literal
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import HfHubHTTPError, RemoteEntryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
-from huggingface_hub.utils.tqdm import disable_progress_bars
 
+from multivideo_bench.dataset.transfer import without_hub_bars
 from multivideo_bench.dataset.upstream import HUB_ERRORS, cause, with_retries
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.reading import check_size, sha256_of
@@ -93,13 +93,13 @@ def _attempt(to: Destination, plan: Plan, message: str) -> Publication:
     api.create_repo(to.repo, repo_type=to.repo_type, private=not to.public, exist_ok=True, space_sdk=sdk)
     info = api.repo_info(to.repo, repo_type=to.repo_type)
     files: dict[str, RepoFile] = {}
-    with suppress(RemoteEntryNotFoundError):  # a repository without a file may have no tree
+    with suppress(EntryNotFoundError):  # a repository without a file may have no tree
         tree = api.list_repo_tree(to.repo, repo_type=to.repo_type, revision=info.sha, recursive=True)
         files = {item.path: item for item in tree if isinstance(item, RepoFile)}
 
     def read(path: str) -> bytes:
         check_size(Path(to.repo, path), files[path].size)
-        with tempfile.TemporaryDirectory() as folder, disable_progress_bars():
+        with tempfile.TemporaryDirectory() as folder, without_hub_bars():
             copy = api.hf_hub_download(
                 to.repo, path, repo_type=to.repo_type, revision=info.sha, cache_dir=folder
             )
@@ -141,7 +141,7 @@ def _publication(to: Destination, change: Change, commit: str | None) -> Publica
 def _explained(error: BaseException) -> str:
     if isinstance(error, RuntimeError) and error.__cause__:
         error = error.__cause__  # a failed upload of a large file
-    if isinstance(error, HfHubHTTPError):
+    if isinstance(error, HfHubHTTPError) and error.response is not None:
         status = error.response.status_code
         said = f"the Hub says {quoted(error.server_message, 300)}" if error.server_message else None
         reason = f"HTTP {status}: {_REMEDIES.get(status) or said or 'try again later'}"

@@ -86,7 +86,11 @@ def test_annotations_only_prepares_the_folder_of_an_offline_machine(upstream, tm
         ("GET", "a.mp4", [429, 500, 503]),
         ("HEAD", "a.mp4", [429, 502]),
         ("GET", "a.mp4", ["corrupt", "corrupt"]),
-        ("GET", "a.mp4", ["cut"] * 7),
+        (
+            "GET",
+            "a.mp4",
+            ["cut"] * (4 if huggingface_hub.__version__ < "1" else 7),
+        ),  # later clients retry too
         ("GET", "tree", [500, 429]),
         ("GET", "QAs", [500]),
     ],

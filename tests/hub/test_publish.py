@@ -7,10 +7,11 @@ import time
 from pathlib import Path
 
 import evaluate
+import huggingface_hub
 import pytest
 import yaml
 from datasets import get_dataset_config_names, load_dataset
-from huggingface_hub import DatasetCard, SpaceCard, parse_eval_result_entries, snapshot_download
+from huggingface_hub import DatasetCard, SpaceCard, snapshot_download
 
 import multivideo_bench as mvb
 from multivideo_bench.hub.publish import publish
@@ -181,9 +182,9 @@ def test_someone_elses_metric_is_not_replaced(hub):
 def scores(hub):
     files = hub.repos["model", "org/model"].files
     texts = [files[path] for path in files if re.fullmatch(r"\.eval_results/[\w-]+\.yaml", path)]
-    return {
-        entry.task_id: entry for text in texts for entry in parse_eval_result_entries(yaml.safe_load(text))
-    }
+    if not (parse := getattr(huggingface_hub, "parse_eval_result_entries", None)):
+        pytest.skip("this huggingface-hub cannot read scores back")
+    return {entry.task_id: entry for text in texts for entry in parse(yaml.safe_load(text))}
 
 
 def publish_score(path, records, *flags):
