@@ -33,7 +33,7 @@ if _USES_REQUESTS:
 else:
     _UNANSWERED = _HTTP.HTTPError
     _BROKEN_OFF = _HTTP.RemoteProtocolError | _HTTP.ReadError | _HTTP.ReadTimeout
-HUB_ERRORS: tuple[type[Exception], ...] = (OSError, _UNANSWERED)
+HUB_ERRORS: tuple[type[OSError], type[Exception]] = (OSError, _UNANSWERED)
 
 
 class Damaged(OSError):

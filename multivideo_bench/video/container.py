@@ -52,7 +52,8 @@ def video_stream(path: Path, *, trial_decode: bool = True) -> Iterator[av.VideoS
         options = {"protocol_whitelist": "file", **_PIXEL_LIMIT}
         if not trial_decode:
             options["codec_whitelist"] = "none"
-        with av.open(str(path.absolute()), "r", **{_OPTIONS: options} | _ANY_TAGS) as container:
+        arguments: dict[str, Any] = {_OPTIONS: options, **_ANY_TAGS}
+        with av.open(str(path.absolute()), "r", **arguments) as container:
             yield _chosen(path, container)
     except PermissionError as error:
         raise unreadable(path, error) from error
