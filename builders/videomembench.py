@@ -4,9 +4,12 @@ The prompt strings are its authors'.
 """
 
 import json
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 
 from multivideo_bench.script import (
@@ -45,12 +48,22 @@ KINDS = {
     "open_structured": "open",
     "true_or_false_question": "boolean",
 }
+# The other spellings that the authors' loader takes, folded.
+OTHER_TYPES = {
+    **dict.fromkeys(("mcq", "multiple_choice", "multi_choice"), "multi_choice_question"),
+    **dict.fromkeys(("tf", "true/false", "true_or_false"), "true_or_false_question"),
+    "open": "open_structured",
+}
 GOLD_TRUTHS = dict.fromkeys(("true", "yes", "t", "y"), True) | dict.fromkeys(("false", "no", "f", "n"), False)
 EDGE_TYPES: dict[str, EdgeType] = {"answer": "answer", "episodic": "episodic", "referent": "episodic"}
+
+# For each oddity that the authors' loader lets pass, the places that have it.
+Oddities = defaultdict[str, list[str]]
 
 
 def read(path: Path) -> Iterator[Question]:
     first_places: dict[str, str] = {}
+    odd: Oddities = defaultdict(list)
     for video in read_records(path):
         dialogue = video.id("video_id")
         if (first := first_places.setdefault(dialogue, video.place)) != video.place:
@@ -58,17 +71,18 @@ def read(path: Path) -> Iterator[Question]:
         if not (turns := video.records("dialogue")):
             raise video.error('field "dialogue" holds no turn; fill it in or remove the line.')
         for turn in turns:
-            yield _turn(dialogue, video.text("video_name"), turn)
+            yield _turn(dialogue, video.text("video_name"), turn, odd)
+    for oddity, places in odd.items():
+        more = f" and {len(places) - 1:,} more" if places[1:] else ""
+        logging.getLogger("multivideo_bench").warning("%s%s: %s.", places[0], more, oddity)
 
 
-def _turn(dialogue: str, video: str, turn: Record) -> Question:
-    task = fold(turn.text("type"))
-    if task not in KINDS:
-        raise turn.error(f'field "type" holds {quoted(task)}; use one of: {", ".join(KINDS)}.')
-    choices = () if KINDS[task] == "open" else _choices(turn)
+def _turn(dialogue: str, video: str, turn: Record, odd: Oddities) -> Question:
+    task = _task(turn, odd)
+    choices = () if KINDS[task] == "open" else _choices(turn, odd)
     kind = "choice" if choices else KINDS[task]
-    references = () if kind == "choice" else _references(turn)
-    answer = (turn.optional_text("answer") or "").strip()
+    answer, reference = (_gold(turn, name, odd) for name in ("answer", "reference_answer"))
+    references = () if kind == "choice" else _references(turn, reference, answer)
     return Question(
         id=f"{dialogue}/{turn.id('turn_id')}",
         task=task,
@@ -80,35 +94,64 @@ def _turn(dialogue: str, video: str, turn: Record) -> Question:
         videos=(VideoRef(video),),
         dialogue_id=dialogue,
         depends_on=_parents(dialogue, turn.child("dependency")),
-        evidence=tuple(
-            Evidence(at.seconds("t_start"), at.seconds("t_end")) for at in turn.records("evidence")
-        ),
+        evidence=_evidence(turn, odd),
         place=turn.place,
     )
 
 
-def _choices(turn: Record) -> tuple[str, ...]:
+def _task(turn: Record, odd: Oddities) -> str:
+    task = fold(turn.text("type"))
+    if task in OTHER_TYPES:
+        odd[f'the "type" {quoted(task)} is read as {OTHER_TYPES[task]}'].append(turn.place)
+    elif task not in KINDS:
+        raise turn.error(f'field "type" holds {quoted(task)}; use one of: {", ".join(KINDS)}.')
+    return OTHER_TYPES.get(task, task)
+
+
+def _choices(turn: Record, odd: Oddities) -> tuple[str, ...]:
+    """A letter that is left out becomes an empty option, so that the others keep theirs."""
     if not turn.get("options"):
         return ()
     options = turn.child("options")
-    letters = LETTERS[: len(options.fields)]
-    if not all(letter in options for letter in letters):
-        raise options.error(
-            f"the letters {', '.join(options.fields)} have a gap; run them from A without one."
+    given = [letter for letter in LETTERS if letter in options]
+    if len(given) < len(options.fields):
+        raise options.error(f"has the keys {quoted(list(options.fields))}; give each option its own letter.")
+    letters = LETTERS[: max(2, LETTERS.index(given[-1]) + 1)]
+    if len(given) < len(letters):
+        if turn.text("answer").strip().upper() not in given:
+            raise turn.error(f'field "answer" names no option; give one of {", ".join(given)}.')
+        odd["the options' letters have a gap, which is kept as an empty option and not shown"].append(
+            turn.place
         )
     return tuple((options.optional_text(letter) or "").strip() for letter in letters)
 
 
-def _references(turn: Record) -> tuple[str, ...]:
-    texts = [
-        *turn.texts("acceptable_answers"),
-        turn.optional_text("reference_answer"),
-        turn.optional_text("answer"),
-    ]
-    references = tuple(dict.fromkeys(text.strip() for text in texts if text and text.strip()))
+def _gold(turn: Record, name: str, odd: Oddities) -> str:
+    if isinstance(turn.get(name), list | dict):
+        odd[f'field "{name}" is not text, and is left out'].append(turn.place)
+        return ""
+    return (turn.optional_text(name) or "").strip()
+
+
+def _references(turn: Record, *golds: str) -> tuple[str, ...]:
+    texts = [*turn.texts("acceptable_answers"), *golds]
+    references = tuple(dict.fromkeys(text.strip() for text in texts if text.strip()))
     if not references:
         raise turn.error('has no reference; fill in "answer", "reference_answer" or "acceptable_answers".')
     return references
+
+
+def _evidence(turn: Record, odd: Oddities) -> tuple[Evidence, ...]:
+    """No score depends on it, and the authors' code never looks at it."""
+    given, spans = turn.get("evidence") or [], []
+    items = given if isinstance(given, list) else [given]
+    for item in items:
+        with suppress(ValueError):
+            span = Record(item, turn.place)
+            spans.append(Evidence(span.seconds("t_start"), span.seconds("t_end")))
+    if len(spans) < len(items):
+        odd['"evidence" without a readable "t_start" and "t_end" is left out'].append(turn.place)
+    return tuple(spans)
 
 
 def _parents(dialogue: str, dependency: Record) -> tuple[Dependency, ...]:
@@ -126,7 +169,8 @@ def _parents(dialogue: str, dependency: Record) -> tuple[Dependency, ...]:
 def ask(question: Question) -> list[str]:
     if question.kind != "choice":
         return [f"{question.question}\n\n{BOX}"]
-    return ["\n\n".join([question.question, "\n".join(lettered(question.choices)), f"{BOX} {LETTER_ONLY}"])]
+    lines = compress(lettered(question.choices), question.choices)
+    return ["\n\n".join([question.question, "\n".join(lines), f"{BOX} {LETTER_ONLY}"])]
 
 
 def is_boxed(response: str, question: Question) -> bool:
@@ -207,7 +251,7 @@ def _attempt(dialogue: str, attempt: Record) -> Iterator[tuple[str, str, Predict
         yield (
             attempt.place,
             dialogue,
-            Prediction(None, error=attempt.optional_text("error") or "attempt failed"),
+            Prediction(None, error=attempt.optional_text("error_type", "error") or "attempt failed"),
         )
         return
     for turn in attempt.records("per_turn"):
