@@ -1,12 +1,11 @@
-"""Making a change to a Hub repository: in one commit, or in none if nothing would differ."""
+"""Making a change to a Hub repository: in as few commits as it takes, or none if nothing would differ."""
 
 import hashlib
 import logging
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -19,10 +18,10 @@ from multivideo_bench.dataset.transfer import without_hub_bars
 from multivideo_bench.dataset.upstream import HUB_ERRORS, cause, with_retries
 from multivideo_bench.errors import InputError, quoted
 from multivideo_bench.files.reading import check_size, sha256_of
+from multivideo_bench.hub.commits import UNFINISHED, Plan, in_commits, planned
 from multivideo_bench.hub.repository import Change, Content, Repository, empty, size_of
 
 RepoType = Literal["dataset", "space", "model"]
-Plan = Callable[[Repository], Change]
 
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN, with a token that may write"
 _REMEDIES = {
@@ -36,7 +35,7 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Publication:
-    """The size in bytes of the `files` sent, those `deleted`, and the `commit`'s address if one was made."""
+    """The size in bytes of the `files` sent, those `deleted`, and the last `commit`'s address, if any."""
 
     repo: str
     repo_type: RepoType
@@ -75,67 +74,96 @@ def check_repo_id(repo: str) -> None:
 
 def send(to: Destination, plan: Plan, message: str) -> Publication:
     """A dry run asks the Hub nothing, so it lists what an empty repository would be sent."""
+    upload = _Upload(to, plan, message)
     if to.dry_run:
-        return _publication(to, plan(empty(to.repo)), None)
-    try:
-        # Each attempt looks at the repository anew: a commit whose answer was lost is not made twice.
-        return with_retries(partial(_attempt, to, plan, message))
-    except InputError:
-        raise
-    except (*HUB_ERRORS, ValueError, RuntimeError) as error:
-        # The client's own message, which a chained error would show, can hold a signed address.
-        raise InputError(f"{to.repo}: not published: {_explained(error)}.") from None
+        upload.note(planned(plan, empty(to.repo)))
+        return upload.publication(None)
+    while True:
+        before = len(upload.landed)
+        try:
+            return with_retries(upload.attempt)
+        except InputError:
+            raise
+        except (*HUB_ERRORS, ValueError, RuntimeError) as error:
+            if len(upload.landed) == before:  # else it is getting on, and earns its retries anew
+                state = "published only in part" if before else "not published"
+                rest = " The same command sends the rest." if before else ""
+                # The client's own message, which a chained error would show, can hold a signed address.
+                raise InputError(f"{to.repo}: {state}: {_explained(error)}.{rest}") from None
 
 
-def _attempt(to: Destination, plan: Plan, message: str) -> Publication:
-    api = HfApi()
-    sdk = "static" if to.repo_type == "space" else None
-    api.create_repo(to.repo, repo_type=to.repo_type, private=not to.public, exist_ok=True, space_sdk=sdk)
-    info = api.repo_info(to.repo, repo_type=to.repo_type)
+class _Upload:
+    """Each attempt looks at the repository anew: a commit whose answer was lost is not made twice."""
+
+    def __init__(self, to: Destination, plan: Plan, message: str) -> None:
+        self.to, self.plan, self.message = to, plan, message
+        self.sizes: dict[str, int] = {}
+        self.deleted: dict[str, None] = {}
+        self.landed: set[str] = set()
+        self.sha256 = cache(sha256_of)
+
+    def attempt(self) -> Publication:
+        api, to = HfApi(), self.to
+        sdk = "static" if to.repo_type == "space" else None
+        address = api.create_repo(
+            to.repo, repo_type=to.repo_type, private=not to.public, exist_ok=True, space_sdk=sdk
+        )
+        info = api.repo_info(to.repo, repo_type=to.repo_type)
+        repository, files = _listed(api, to, info.sha)
+        whole = planned(self.plan, repository)
+        write = {at: new for at, new in whole.write.items() if not self.same(new, files.get(at), repository)}
+        if info.private is to.public and not self.sizes:
+            state = "private" if info.private else "public"
+            _logger.warning("%s is %s already, and stays so; change that in its settings.", to.repo, state)
+        self.note(change := Change(write, whole.delete))
+        parts, head = in_commits(change, repository), info.sha
+        for number, part in enumerate(parts, 1):
+            operations: list[CommitOperationAdd | CommitOperationDelete] = [
+                *(CommitOperationAdd(path, content) for path, content in part.write.items()),
+                *(CommitOperationDelete(path) for path in part.delete),
+            ]
+            message = self.message + (f" ({number} of {len(parts)})" if parts[1:] else "")
+            head = api.create_commit(
+                to.repo, operations, repo_type=to.repo_type, commit_message=message, parent_commit=head
+            ).oid
+            self.landed.update(part.write)
+        return self.publication(f"{address}/commit/{head}" if parts or self.sizes or self.deleted else None)
+
+    def same(self, content: Content, remote: RepoFile | None, repository: Repository) -> bool:
+        """A small file is fetched and compared, since the Hub does not promise how its id is made."""
+        if remote is None or (remote.lfs.size if remote.lfs else remote.size) != size_of(content):
+            return False
+        if not remote.lfs:
+            return repository.read(remote.path) == (
+                content.read_bytes() if isinstance(content, Path) else content
+            )
+        digest = self.sha256(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
+        return digest == remote.lfs.sha256
+
+    def note(self, change: Change) -> None:
+        self.sizes |= {path: size_of(content) for path, content in change.write.items()}
+        self.deleted |= dict.fromkeys(path for path in change.delete if path != UNFINISHED)
+
+    def publication(self, commit: str | None) -> Publication:
+        to = self.to
+        return Publication(to.repo, to.repo_type, to.dry_run, self.sizes, list(self.deleted), commit)
+
+
+def _listed(api: HfApi, to: Destination, revision: str | None) -> tuple[Repository, dict[str, RepoFile]]:
     files: dict[str, RepoFile] = {}
     with suppress(EntryNotFoundError):  # a repository without a file may have no tree
-        tree = api.list_repo_tree(to.repo, repo_type=to.repo_type, revision=info.sha, recursive=True)
+        tree = api.list_repo_tree(to.repo, repo_type=to.repo_type, revision=revision, recursive=True)
         files = {item.path: item for item in tree if isinstance(item, RepoFile)}
 
     def read(path: str) -> bytes:
         check_size(Path(to.repo, path), files[path].size)
         with tempfile.TemporaryDirectory() as folder, without_hub_bars():
             copy = api.hf_hub_download(
-                to.repo, path, repo_type=to.repo_type, revision=info.sha, cache_dir=folder
+                to.repo, path, repo_type=to.repo_type, revision=revision, cache_dir=folder
             )
             return Path(str(copy)).read_bytes()
 
-    whole = plan(Repository(to.repo, has=files.__contains__, read=read))
-    differing = {path: new for path, new in whole.write.items() if not _same(new, files.get(path), read)}
-    change = Change(differing, whole.delete)
-    if info.private is to.public:
-        state = "private" if info.private else "public"
-        _logger.warning("%s is %s already, and stays so; change that in its settings.", to.repo, state)
-    if not change.write and not change.delete:
-        return _publication(to, change, None)
-    operations: list[CommitOperationAdd | CommitOperationDelete] = [
-        *(CommitOperationAdd(path, content) for path, content in change.write.items()),
-        *(CommitOperationDelete(path) for path in change.delete),
-    ]
-    commit = api.create_commit(
-        to.repo, operations, repo_type=to.repo_type, commit_message=message, parent_commit=info.sha
-    )
-    return _publication(to, change, commit.commit_url)
-
-
-def _same(content: Content, remote: RepoFile | None, read: Callable[[str], bytes]) -> bool:
-    """A small file is fetched and compared, since the Hub does not promise how its id is made."""
-    if remote is None or (remote.lfs.size if remote.lfs else remote.size) != size_of(content):
-        return False
-    if remote.lfs:
-        digest = sha256_of(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
-        return digest == remote.lfs.sha256
-    return read(remote.path) == (content.read_bytes() if isinstance(content, Path) else content)
-
-
-def _publication(to: Destination, change: Change, commit: str | None) -> Publication:
-    sizes = {path: size_of(content) for path, content in change.write.items()}
-    return Publication(to.repo, to.repo_type, to.dry_run, sizes, list(change.delete), commit)
+    return Repository(to.repo, has=files.__contains__, read=read), files
 
 
 def _explained(error: BaseException) -> str:

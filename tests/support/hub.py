@@ -43,7 +43,7 @@ class Hub:
         self.repos.setdefault((kind, repo_id), Repo()).files.update(files)
 
     def fail(self, method, pattern, *faults):
-        """Answer the next matching requests, one each: a status, "corrupt", "cut" or "EntryNotFound"."""
+        """Answer the next matching requests in turn: a status, "corrupt", "cut", "EntryNotFound", None."""
         self.faults += [(method, pattern, fault) for fault in faults]
 
     def fetched(self):
@@ -175,7 +175,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.send({})
 
     def commit(self):
-        for key, value in ((line["key"], line["value"]) for line in map(json.loads, self.body.splitlines())):
+        lines = [(line["key"], line["value"]) for line in map(json.loads, self.body.splitlines())]
+        if lines[0][1].get("parentCommit", self.repo.sha) != self.repo.sha:
+            return self.send({"error": "the branch has moved"}, 412)
+        if sum(key in ("file", "lfsFile") for key, _ in lines) > 100:  # stands for the Hub's time limit
+            return self.send({"error": "too many files"}, 413)
+        for key, value in lines:
             if key == "header":
                 self.repo.commits.append(value["summary"])
             elif key == "deletedFile":
@@ -185,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
                 data = self.hub.blobs[value["oid"]] if large else base64.b64decode(value["content"])
                 self.repo.files[value["path"]] = data
         url = f"{self.web_url(self.kind, self.repo_id)}/commit/{self.repo.sha}"
-        self.send({"commitOid": self.repo.sha, "commitUrl": url})
+        return self.send({"commitOid": self.repo.sha, "commitUrl": url})
 
 
 _ROUTES = [
