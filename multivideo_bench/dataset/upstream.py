@@ -26,8 +26,7 @@ _Result = TypeVar("_Result")
 
 # huggingface-hub lets through the errors of its HTTP library: requests before 1.0, then httpx, then httpx2.
 _HTTP = import_module(HfHubHTTPError.__bases__[0].__module__.partition(".")[0])
-_USES_REQUESTS = _HTTP.__name__ == "requests"
-if _USES_REQUESTS:
+if _HTTP.__name__ == "requests":
     _UNANSWERED = _HTTP.RequestException
     _BROKEN_OFF = _HTTP.exceptions.ChunkedEncodingError | _HTTP.ConnectionError | _HTTP.ReadTimeout
 else:
@@ -128,7 +127,7 @@ def _status(error: BaseException) -> int | None:
 
 
 def _passing(error: BaseException) -> bool:
-    if _USES_REQUESTS and isinstance(error, LocalEntryNotFoundError):  # later clients have retried by now
+    if isinstance(error, LocalEntryNotFoundError):  # how the client reports a failed HEAD
         return isinstance(error.__cause__, HfHubHTTPError) and _passing(error.__cause__)
     if status := _status(error):
         return status == 429 or status >= 500

@@ -89,7 +89,7 @@ def test_annotations_only_prepares_the_folder_of_an_offline_machine(upstream, tm
         (
             "GET",
             "a.mp4",
-            ["cut"] * (4 if huggingface_hub.__version__ < "1" else 7),
+            ["cut"] * (4 if huggingface_hub.__version__ < "2" else 7),
         ),  # later clients retry too
         ("GET", "tree", [500, 429]),
         ("GET", "QAs", [500]),
