@@ -13,8 +13,9 @@ from multivideo_bench.errors import InputError
 from multivideo_bench.limits import MAX_PICTURE_PIXELS, MAX_PICTURE_SIDE
 
 _PYAV = int(av.__version__.split(".")[0])
-# PyAV 17 brought a new reformatter, and access to a decoder's reorder depth and a demuxer's index.
-OLD_PYAV = _PYAV < 17
+# Before 17, PyAV has no access to a decoder's reorder depth or a demuxer's index. 17 scales interlaced
+# frames in its own way.
+OLD_PYAV = _PYAV < 18
 ONE_THREAD: dict[str, Any] = {} if OLD_PYAV else {"threads": 1}
 
 # FFmpeg would draw a text file as a video, and follow a playlist to other files.
@@ -22,7 +23,7 @@ _NOT_VIDEOS = ("tty", "concat", "hls", "dash")
 # Before version 19, PyAV refuses tags that are not UTF-8 unless told otherwise; 19 has no such argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if _PYAV < 19 else {}
 # Before 17.1, PyAV crashes if it has options for the decoders and a stream turns up late, as in FLV.
-_OPTIONS = "container_options" if _PYAV < 18 else "options"
+_OPTIONS = "container_options" if OLD_PYAV else "options"
 _PIXEL_LIMIT = {"max_pixels": str(MAX_PICTURE_PIXELS)}
 
 

@@ -1,6 +1,6 @@
-"""The pixels of PyAV 17's reformatter, on PyAV 15 and 16.
+"""The pixels of PyAV 18's reformatter, on PyAV 15 to 17.
 
-Their own reformatter ignores a frame's colour matrix, range, chroma siting and interlacing. FFmpeg's `scale`
+Before 17, the reformatter ignores a frame's colour matrix, range, chroma siting and interlacing. FFmpeg's `scale`
 filter takes all four.
 """
 
