@@ -131,7 +131,9 @@ while ray.available_resources().get("CPU") != 2:
 print("ready", cluster.address, flush=True)
 while ray.available_resources().get("CPU"):
     time.sleep(0.05)
-workers[0].kill_all_processes(check_alive=False, allow_graceful=False)
+# All nodes have one address, and an old Ray attaches its drivers to any one of them. Spare that one.
+victim = next(node for node in workers if node.node_id != ray.get_runtime_context().get_node_id())
+victim.kill_all_processes(check_alive=False, allow_graceful=False)
 print("killed", flush=True)
 sys.stdin.read()
 """
