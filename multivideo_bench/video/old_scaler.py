@@ -1,7 +1,7 @@
 """The pixels of PyAV 18's reformatter, on PyAV 15 to 17.
 
-Before 17, the reformatter ignores a frame's colour matrix, range, chroma siting and interlacing. FFmpeg's `scale`
-filter takes all four.
+Before 17, the reformatter ignores a frame's colour matrix, range, chroma siting and interlacing.
+FFmpeg's `scale` filter takes all four.
 """
 
 import struct
