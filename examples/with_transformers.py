@@ -24,8 +24,8 @@ def load(checkpoint):
 def placement(processor, kind):
     """What the chat template does with an "image" or "video" between two texts: kept, moved or dropped."""
 
-    def rendered(*parts):
-        return processor.apply_chat_template([{"role": "user", "content": list(parts)}], tokenize=False)
+    def rendered(*content):
+        return processor.apply_chat_template([{"role": "user", "content": list(content)}], tokenize=False)
 
     label, media, question = {"type": "text", "text": "L"}, {"type": kind}, {"type": "text", "text": "Q"}
     try:
@@ -39,48 +39,64 @@ def placement(processor, kind):
 
 
 def encode(processor, messages):
-    """The model's inputs, with each frame in its place. Where that cannot be had, the run stops."""
-    parts = [part for turn in messages for part in turn["content"]]
-    images, videos = ([part for part in parts if part["type"] == kind] for kind in ("image", "video"))
-    places = {kind: placement(processor, kind) for kind in {part["type"] for part in parts} - {"text"}}
+    """The model's inputs, with each frame in its place. Where that cannot be had, the script stops."""
+    places = {kind: placement(processor, kind) for kind in ("image", "video") if parts(messages, kind)}
     if places.get("image") == "dropped":
         raise SystemExit("This chat template drops images, so the model would answer blind.")
     if places.get("video") == "dropped":  # Gemma 3
         raise SystemExit("This model takes no video, and would answer blind; pass --layout images.")
 
+    # A video that is a path, under `--layout file`, is left to the processor.
+    clips = [part for part in parts(messages, "video") if "video_metadata" in part]
+    timing = [part["video_metadata"] for part in clips]
     # Without these, the processor samples the frames again and guesses their times.
-    timing = {"do_sample_frames": False, "video_metadata": [part["video_metadata"] for part in videos]}
-    options = timing if videos else {}
-    if "moved" in places.values():  # LLaVA-OneVision
-        messages = [
-            {**turn, "content": [as_text(processor, part) for part in turn["content"]]} for turn in messages
-        ]
-    prompt = processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
-    start = processor.tokenizer.bos_token
+    options = {"do_sample_frames": False, "video_metadata": timing} if clips else {}
     try:
-        return processor(
-            text=[prompt],
-            images=[[part["image"] for part in images]] if images else None,
-            videos=[[part["video"] for part in videos]] if videos else None,
-            add_special_tokens=not (start and prompt.startswith(start)),
+        if "moved" in places.values():  # LLaVA-OneVision
+            return encode_in_order(processor, messages, options)
+        return processor.apply_chat_template(
+            messages,
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
             return_tensors="pt",
-            **options,
+            processor_kwargs=options,
         )
     except ValueError as error:
-        counts = sorted({len(part["video"]) for part in videos})
-        if len(counts) > 1:  # LLaVA-OneVision and InternVL stack the videos in one tensor
+        counts = sorted({len(part["video"]) for part in clips})
+        if len(counts) > 1:  # LLaVA-OneVision and InternVL stack a chat's videos in one tensor
             raise SystemExit(
-                f"This model needs as many frames of each video, and a question's have {counts}; "
-                f"pass --layout images, or --num-frames {counts[0]}."
+                f"This model seems to need equal frame counts, and a question's videos have {counts}; "
+                f"pass --layout images, or --num-frames {counts[0]}. The processor said: {error}"
             ) from error
         raise
 
 
-def as_text(processor, part):
+def encode_in_order(processor, messages, options):
     """A template that moves the media leaves text in order, so their placeholders go in as text."""
-    if part["type"] == "text":
-        return part
-    return {"type": "text", "text": getattr(processor, f"{part['type']}_token") + "\n"}
+
+    def as_text(part):
+        kind = part["type"]
+        return (
+            part if kind == "text" else {"type": "text", "text": getattr(processor, f"{kind}_token") + "\n"}
+        )
+
+    written = [{**turn, "content": list(map(as_text, turn["content"]))} for turn in messages]
+    prompt = processor.apply_chat_template(written, add_generation_prompt=True, tokenize=False)
+    images, videos = ([part[kind] for part in parts(messages, kind)] for kind in ("image", "video"))
+    start = processor.tokenizer.bos_token
+    return processor(
+        text=[prompt],
+        images=[images] if images else None,
+        videos=[videos] if videos else None,
+        add_special_tokens=not (start and prompt.startswith(start)),
+        return_tensors="pt",
+        **options,
+    )
+
+
+def parts(messages, kind):
+    return [part for turn in messages for part in turn["content"] if part["type"] == kind]
 
 
 def answer(messages, checkpoint, max_tokens):
