@@ -20,6 +20,11 @@ class Run:
         assert self.outcome.code == 0, self.outcome.err
         return {row["id"]: row for row in lines(self.path)[1:]}
 
+    @property
+    def responses(self):
+        kept = lines(self.path)[1:] if self.path.exists() else []
+        return [row["response"] for row in kept if row.get("response") is not None]
+
     def tokens(self, id):
         return self.rows[id]["usage"]["prompt_tokens"]
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.asking import lines
 from tests.support.colours import named
 from tests.support.real_servers import llama_server, transformers_serve
 
@@ -12,7 +11,7 @@ def test_llama_server_without_a_projector_gives_errors_and_no_response(run):
         done = run(server, "green", num_frames=1)
     assert done.outcome.code != 0
     assert "mmproj" in done.outcome.err
-    assert not any("response" in row for row in lines(done.path))
+    assert done.responses == []
 
 
 def test_llama_server_refuses_a_prompt_beyond_its_context(run):
@@ -20,7 +19,7 @@ def test_llama_server_refuses_a_prompt_beyond_its_context(run):
         done = run(server, "green", num_frames=8)
     assert done.outcome.code != 0
     assert "context" in done.outcome.err
-    assert not any("response" in row for row in lines(done.path))
+    assert done.responses == []
 
 
 class TestTransformersServe:
@@ -52,6 +51,6 @@ def test_a_text_only_model_stops_the_run_or_is_marked_blind(run):
         allowed = run(server, "red,green", num_frames=1, allow_blind=True)
     assert stopped.outcome.code == 2
     assert "no frames" in stopped.outcome.err
-    assert not any("response" in row for row in lines(stopped.path))
+    assert stopped.responses == []
     assert [row["unseen"] for row in allowed.rows.values()] == [True, True]
     assert "blind:yes" in allowed.score()["signature"]

@@ -3,6 +3,7 @@
 import pytest
 
 import multivideo_bench as mvb
+from multivideo_bench.prompts.prompter import DESCRIBE
 from tests.support.asking import lines, parts
 from tests.support.colours import QUESTION, ROWS, named
 from tests.support.real_servers import llama_server, transformers_serve
@@ -73,7 +74,7 @@ def test_descriptions_are_written_from_frames_and_stand_in_for_them(server, run,
     [described] = lines(done.path.with_suffix(".jsonl.descriptions"))[1:]
     told = chat("green", show="descriptions", descriptions={"green.mp4": described["response"]})
     assert done.tokens("green") == server.prompt_tokens(told)
-    assert described["usage"]["prompt_tokens"] > done.tokens("green")
+    assert frames_read(described["usage"]["prompt_tokens"], [{"role": "user", "content": DESCRIBE}]) == 1
 
 
 def test_a_rotated_option_is_picked_by_its_new_letter_and_scored_by_its_old(server, run):
@@ -89,7 +90,7 @@ def test_a_later_turn_has_the_frames_and_either_the_response_or_the_reference(se
     for done, earlier in ((own, own.rows["talk/1"]["response"]), (oracle, reference)):
         assert named(done.rows["talk/2"]["response"]) == ["green"]
         assert done.tokens("talk/2") == server.prompt_tokens(chat("talk/2", earlier, num_frames=1))
-    assert oracle.tokens("talk/2") > own.tokens("talk/2")
+    assert oracle.tokens("talk/2") > own.tokens("talk/2")  # the reference is longer than a reply may be
 
 
 def test_a_system_message_and_an_instruction_reach_the_model(server, run, chat):

@@ -31,7 +31,7 @@ ROWS = [
     _row("stretch", "green", videos=[{"path": "audible.mp4", "start_s": 1, "end_s": 3}]),
     _row("pair", "red", "blue"),
     _row("uneven", "red", "yellow"),
-    _row("talk/1", "green", dialogue_id="talk", turn=1, answer="green, as the one and only reference has it"),
+    _row("talk/1", "green", dialogue_id="talk", turn=1, answer="green, " * 9 + "green"),
     _row("talk/2", "green", dialogue_id="talk", turn=2, question="Name the color again."),
 ]
 

@@ -57,7 +57,9 @@ def transformers_serve(model="model"):
     folder = built("transformers")
     command = [folder / "transformers/bin/transformers", "serve", folder / model]
     command += ["--device", "cpu", "--dtype", "float32"]
-    return _serving(command, str(folder / model), LD_LIBRARY_PATH=str(folder / "ffmpeg/lib"))
+    # The environment was installed uncompiled, and starts much sooner once it has kept its bytecode.
+    variables = {"LD_LIBRARY_PATH": str(folder / "ffmpeg/lib"), "PYTHONDONTWRITEBYTECODE": ""}
+    return _serving(command, str(folder / model), **variables)
 
 
 @contextmanager
