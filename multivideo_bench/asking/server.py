@@ -114,7 +114,8 @@ class ServerModel:
         return CallFailed(problem)
 
     def _told(self, body: object) -> str:
-        return one_line(str(body.get("message", body) if isinstance(body, dict) else body), self._secrets)
+        said = str(body.get("message", body) if isinstance(body, dict) else body)
+        return one_line(re.sub(r"(?<=;base64,)[\w+/=,]+", "...", said), self._secrets)
 
 
 def _has_video(messages: Messages) -> bool:

@@ -70,8 +70,11 @@ def test_geminis_own_extra_body_stays_a_field(run, wrapped):
     ("layout", "status"), [("video", 422), ("video", 400), ("file", 400), ("video", 500)]
 )
 def test_a_server_that_takes_no_video_stops_the_run_with_the_remedy(run, layout, status):
-    with pytest.raises(mvb.InputError, match=r"Unexpected field.*--trust-request-mm-kwargs.*--layout images"):
-        run(lambda request: failure(status, "Unexpected field"), layout=layout)
+    with pytest.raises(
+        mvb.InputError,
+        match=r"Unexpected data:v;base64,\.\.\. here.*--trust-request-mm-kwargs.*--layout images",
+    ):
+        run(lambda request: failure(status, f"Unexpected data:v;base64,{'A' * 999} here"), layout=layout)
 
 
 def test_a_video_that_is_too_long_is_only_its_rows_error(run):
