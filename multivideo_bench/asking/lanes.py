@@ -10,7 +10,7 @@ from multivideo_bench.asking.calling import Model, Outcome
 from multivideo_bench.asking.dialogue import Rollout
 from multivideo_bench.asking.models import ModelUnavailable
 from multivideo_bench.asking.recording import Predictions
-from multivideo_bench.asking.sight import Sight
+from multivideo_bench.asking.sight import SightCheck
 from multivideo_bench.errors import InputError
 from multivideo_bench.prompts.parts import Part
 from multivideo_bench.results.completions import OutOfQuota, Reply
@@ -67,7 +67,7 @@ class _Work:
         self.refusal: OutOfQuota | None = None
         self.has_answer = False
         self._model, self._supply, self._file, self._advance = model, supply, file, advance
-        self._sight = Sight(model)
+        self._sight = SightCheck(model)
         self._recording = threading.Lock()
         self._failures_left = MOST_FAILURES_AT_START
 

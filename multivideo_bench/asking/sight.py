@@ -26,7 +26,7 @@ _STEP = 1.25
 _TOKENS_PER_FRAME, _CHARACTERS_PER_TOKEN = 768, 4
 
 
-class Sight:
+class SightCheck:
     """Shared by a run's threads. It raises ModelUnavailable, or with `allow_blind` marks the replies."""
 
     def __init__(self, model: Model) -> None:
