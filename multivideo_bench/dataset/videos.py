@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from multivideo_bench.dataset.sources import Location
-from multivideo_bench.errors import InputError
 from multivideo_bench.files.paths import StrPath
 from multivideo_bench.schema import Question, VideoRef
 from multivideo_bench.video.identity import Video, remembered_sha256
 from multivideo_bench.video.planning import plan_frames
-from multivideo_bench.video.probe import probe_all
+from multivideo_bench.video.probe import probe_once
 from multivideo_bench.video.protocol import FrameProtocol
 from multivideo_bench.video.stored import stamp
 from multivideo_bench.video.stretch import stretch_of
@@ -25,12 +24,12 @@ def protocols_of(
     """For the videos of one question. To share a budget by rate they are probed, and so must be on disk."""
     if not (protocol.fps and protocol.max_frames and len(videos) > 1):
         return protocol.shared([protocol.num_frames] * len(videos))
-    paths = [location.video(video.path) for video in videos]
-    found, wanted = probe_all(paths, cache_dir), []
-    for video, path in zip(videos, paths, strict=True):
-        if isinstance(info := found[path], InputError):
-            raise info
-        wanted.append(len(plan_frames(path, info, stretch_of(video), protocol).indices))
+    wanted = []
+    for video in videos:
+        path = location.video(video.path)
+        wanted.append(
+            len(plan_frames(path, probe_once(path, cache_dir), stretch_of(video), protocol).indices)
+        )
     return protocol.shared(wanted)
 
 

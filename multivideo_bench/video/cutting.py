@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -14,13 +15,12 @@ from multivideo_bench.files.writing import atomic, cannot_write
 from multivideo_bench.limits import MAX_FRAMES
 from multivideo_bench.video import stored
 from multivideo_bench.video.container import not_found, video_stream
-from multivideo_bench.video.encode import read_frames, write_clip
+from multivideo_bench.video.encode import MP4_OPTIONS, read_frames, write_clip
 from multivideo_bench.video.identity import Video, content_of
 from multivideo_bench.video.planning import plan_frames
-from multivideo_bench.video.probe import probe
+from multivideo_bench.video.probe import probe_once
 from multivideo_bench.video.protocol import FrameProtocol
 from multivideo_bench.video.sampling import sample_frames
-from multivideo_bench.video.stretch import WHOLE
 
 _SAMPLE_RATE = 44_100
 
@@ -28,15 +28,16 @@ _SAMPLE_RATE = 44_100
 def clip_of(video: Video, cache_dir: StrPath | None) -> Path:
     """A link to a whole file; a stretch or a folder of pictures is encoded once, as H.264 with AAC."""
     folder, stretch = stored.frames_folder(cache_dir), video.stretch
-    if not video.path.exists() or not (content := content_of(folder, video)):
+    if not video.path.exists():
         raise not_found(video.path)
-    plan = plan_frames(video.path, info := probe(video.path), stretch, FrameProtocol(1))
-    is_whole = video.path.is_file() and (stretch == WHOLE or plan.num_frames == info.num_frames)
-    name = (
-        f"{stored.hashed(video.path.absolute())}{video.path.suffix}"
-        if is_whole
-        else f"{content}{stretch.suffix}.mp4"
-    )
+    info = probe_once(video.path, cache_dir)
+    plan = plan_frames(video.path, info, stretch, FrameProtocol(1))
+    if is_whole := video.path.is_file() and plan.num_frames == info.num_frames:
+        name = f"{stored.hashed(video.path.absolute())}{video.path.suffix}"
+    elif content := content_of(folder, video):
+        name = f"{content}{stretch.suffix}.mp4"
+    else:
+        raise not_found(video.path)
     path = folder / "clip" / name
     if path.exists():
         return path
@@ -82,14 +83,13 @@ def _sound(path: Path, start_s: float, end_s: float) -> Iterator[av.AudioFrame]:
 
 
 def _with_sound(silent: Path, sound: Iterator[av.AudioFrame], path: Path) -> None:
-    frame = next(sound, None)
-    if frame is None:
+    if (first := next(sound, None)) is None:
         silent.replace(path)
         return
     with (
         atomic(path) as scratch,
         av.open(str(silent)) as source,
-        av.open(str(scratch), "w", "mp4", {"fflags": "+bitexact", "movflags": "+faststart"}) as out,
+        av.open(str(scratch), "w", "mp4", dict(MP4_OPTIONS)) as out,
     ):
         pictures = out.add_stream_from_template(source.streams.video[0])
         audio = out.add_stream("aac", _SAMPLE_RATE)
@@ -97,7 +97,6 @@ def _with_sound(silent: Path, sound: Iterator[av.AudioFrame], path: Path) -> Non
             if packet.dts is not None:
                 packet.stream = pictures
                 out.mux(packet)
-        while frame is not None:
+        for frame in chain([first], sound):
             out.mux(audio.encode(frame))
-            frame = next(sound, None)
         out.mux(audio.encode(None))

@@ -29,6 +29,7 @@ Pixels = NDArray[np.uint8]
 _X264 = {"preset": "veryfast", "crf": "20", "x264-params": "threads=1:cpu-independent=1"}
 _TO_YUV = Interpolation.BICUBIC | 0x40000 | 0x80000  # ACCURATE_RND and BITEXACT, unnamed before PyAV 18
 _SMPTE170M = 6
+MP4_OPTIONS = {"fflags": "+bitexact", "movflags": "+faststart"}
 
 
 class TimedFrame(NamedTuple):
@@ -80,7 +81,7 @@ def write_clip(path: StrPath, frames: Iterable[Pixels], fps: float | Fraction) -
             f"{path}: a clip needs a frame of at least 2x2 pixels, and 0.001 to 1,000 of them a second."
         )
     height, width = (side - side % 2 for side in first.shape[:2])
-    options = {"fflags": "+bitexact", "movflags": "+faststart"}
+    options = dict(MP4_OPTIONS)
     with atomic(Path(path)) as scratch, av.open(str(scratch.absolute()), "w", "mp4", options) as container:
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), dict(_X264))
         encoder = stream.codec_context

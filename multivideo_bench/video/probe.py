@@ -35,6 +35,14 @@ def probe_all(paths: Iterable[Path], cache_dir: StrPath | None = None) -> dict[P
     return {path: info or found[path] for path, info in known.items()}
 
 
+def probe_once(path: Path, cache_dir: StrPath | None) -> VideoInfo:
+    """`probe`, through the cache."""
+    folder = stored.frames_folder(cache_dir)
+    if isinstance(info := _recall(folder, path) or _probe_and_store(folder, path), InputError):
+        raise info
+    return info
+
+
 def _record(folder: Path, path: Path) -> Path:
     name = stored.hashed(path.absolute())
     return stored.location(folder, "probe", name[:2], name)
