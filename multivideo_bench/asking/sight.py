@@ -13,6 +13,7 @@ from math import inf
 from multivideo_bench.asking.calling import Model, Outcome
 from multivideo_bench.asking.models import ModelUnavailable
 from multivideo_bench.prompts.parts import Clip, Message, Part, Picture
+from multivideo_bench.prompts.tokens import CHARACTERS_PER_TOKEN
 from multivideo_bench.records import Record
 from multivideo_bench.results.completions import Reply
 
@@ -23,7 +24,7 @@ _SHORTEST_PROMPT = 12  # less than any question in a chat template
 _MOST_GROWTH = 32
 # A larger request may overflow a context that others fitted, so growth by this factor is checked again.
 _STEP = 1.25
-_TOKENS_PER_FRAME, _CHARACTERS_PER_TOKEN = 768, 4
+_TOKENS_PER_FRAME = 768
 
 
 class SightCheck:
@@ -86,7 +87,7 @@ def _media(conversation: Sequence[Message]) -> list[Part]:
 def _size(conversation: Sequence[Message]) -> float:
     """Rough tokens, only to rank requests."""
     return sum(
-        len(part) / _CHARACTERS_PER_TOKEN
+        len(part) / CHARACTERS_PER_TOKEN
         if isinstance(part, str)
         else _TOKENS_PER_FRAME * (len(part.jpegs) if isinstance(part, Clip) else 1)
         for message in conversation

@@ -41,6 +41,11 @@ def read_bytes(path: Path) -> bytes:
     return data.getvalue()
 
 
+def read_prose(path: Path) -> str:
+    """A text that goes to a model, the same whichever line ends it was saved with."""
+    return read_text(path).replace("\r\n", "\n")
+
+
 def read_text(path: Path) -> str:
     """A text file in any encoding that spreadsheets and editors save."""
     from charset_normalizer import from_bytes

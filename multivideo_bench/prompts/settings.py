@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.errors import InputError, quoted, unknown
-from multivideo_bench.files.reading import read_text
+from multivideo_bench.files.reading import read_prose
 from multivideo_bench.limits import MAX_OPTIONS
 from multivideo_bench.prompts.parts import FileAs
 from multivideo_bench.records import fold
@@ -111,7 +111,7 @@ def _text(name: str, given: object) -> str:
         raise InputError(f"{name} is {quoted(given)}; give a text, or @FILE.")
     if not given.startswith("@"):
         return given
-    return read_text(Path(given[1:]).expanduser()).replace("\r\n", "\n").strip()
+    return read_prose(Path(given[1:]).expanduser()).strip()
 
 
 def _check_file_layout(values: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from multivideo_bench.schema import Question
 from multivideo_bench.video.protocol import FrameProtocol, Size
 
 PATCH_PIXELS = 28
+CHARACTERS_PER_TOKEN = 4
 _DEFAULT = Settings()
 
 
@@ -13,12 +14,13 @@ def visual_tokens(question: Question, protocol: FrameProtocol, settings: Setting
 
     Models that pool frames or resize them again use fewer.
     """
+    videos = settings.videos(question)
     known = [
         (video.num_frames, video.duration_s or 0, protocol.output_size(video.width, video.height))
-        for _, video in settings.videos(question)
+        for _, video in videos
         if video.num_frames and video.width and video.height and (video.duration_s or not protocol.fps)
     ]
-    if len(known) < len(settings.videos(question)) or settings.layout == "file":
+    if len(known) < len(videos) or settings.layout == "file":
         return None
     shares = protocol.shared([protocol.count(duration_s) for _, duration_s, _ in known])
     shown = [

@@ -9,14 +9,13 @@ from typing import Any
 
 from multivideo_bench.benchmark import Benchmark
 from multivideo_bench.dataset.loading import video_paths
-from multivideo_bench.prompts.tokens import visual_tokens
+from multivideo_bench.prompts.tokens import CHARACTERS_PER_TOKEN, visual_tokens
 from multivideo_bench.reports.slices import slices
 from multivideo_bench.schema import Question, by_dialogue
 from multivideo_bench.scoring.chains import depths, parents_first
 from multivideo_bench.scoring.leaks import Finding, blind_scores
 
 _AUDITED = ("task", "subtask")
-_CHARACTERS_PER_TOKEN = 4
 _ALL = ("", "")
 
 
@@ -84,7 +83,7 @@ def _tokens(benchmark: Benchmark, questions: Sequence[Question]) -> dict[str, An
     asked = (sum(map(len, benchmark.prompt.ask(question))) for question in questions)
     seen = (visual_tokens(question, benchmark.frames) for question in questions if question.videos)
     return {
-        "text_estimate": _spread(ceil(characters / _CHARACTERS_PER_TOKEN) for characters in asked),
+        "text_estimate": _spread(ceil(characters / CHARACTERS_PER_TOKEN) for characters in asked),
         "visual": _spread(count for count in seen if count is not None),
     }
 

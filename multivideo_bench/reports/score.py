@@ -10,7 +10,7 @@ from multivideo_bench.reports.diagnosis import chain_losses, letter_bias, respon
 from multivideo_bench.reports.graded import GradedRun
 from multivideo_bench.reports.slices import slices
 from multivideo_bench.reports.unread import unread_notes
-from multivideo_bench.scoring.chance import chance, guess_credit, guesses_under
+from multivideo_bench.scoring.chance import chance, expected, guesses_under
 from multivideo_bench.scoring.grading import count_outcomes
 
 _TABLE = {name: name for name in ("id", "task", "response")} | {
@@ -89,8 +89,8 @@ def summarise(graded: GradedRun) -> Report:
     chosen, official = graded.scores[graded.rule], graded.scores.get("official")
     with blaming(graded.benchmark.script):
         guesses = list(map(partial(guesses_under, graded.benchmark.rule(graded.rule)), questions))
-        expected = chance(graded.metrics, questions, guesses)
-    guessed = list(map(guess_credit, questions, guesses))
+        by_chance = chance(graded.metrics, questions, guesses)
+    guessed = list(map(expected, guesses))
     return Report(
         benchmark=graded.benchmark.name,
         name=graded.run.name,
@@ -105,7 +105,7 @@ def summarise(graded: GradedRun) -> Report:
         robust_bounds=robust.bounds(),
         official=official.values() if official else None,
         official_bounds=official.bounds() if official else {},
-        chance=expected,
+        chance=by_chance,
         counts=count_outcomes(graded.grades["robust"]),
         by={
             breakdown: {label: _cell(graded, guessed, positions) for label, positions in cells.items()}

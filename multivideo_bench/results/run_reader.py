@@ -57,18 +57,21 @@ def _run(joined: Joined, questions: Sequence[Question]) -> Run:
         if entry.judge or (entry.prediction.correct is not None and entry.id in judged)
     }
     predictions = {name: entry.prediction for name, entry in joined.entries.items()}
-    unseen = sum(said.unseen for said in predictions.values())
-    odd = Counter(str(at.finish_reason) for at in predictions.values() if not meaning_of(at.finish_reason))
-    notes = [
-        f"Blind run: the model seems not to have read all the frames of {unseen:,} rows (--allow-blind)."
-    ] * bool(unseen) + [
-        f"{odd.total():,} responses have an unknown finish reason ({some(odd)}), and may be incomplete."
-    ] * bool(odd)
+    notes = list(joined.notes)
+    if unseen := sum(said.unseen for said in predictions.values()):
+        notes.append(
+            f"Blind run: the model seems not to have read all the frames of {unseen:,} rows (--allow-blind)."
+        )
+    reasons = (said.finish_reason for said in predictions.values())
+    if odd := Counter(str(reason) for reason in reasons if not meaning_of(reason)):
+        notes.append(
+            f"{odd.total():,} responses have an unknown finish reason ({some(odd)}), and may be incomplete."
+        )
     return Run(
         predictions,
         settings={"blind": "yes"} if unseen else {},
         judge="+".join(sorted(judges)) or None,
-        notes=(*joined.notes, *notes),
+        notes=tuple(notes),
     )
 
 

@@ -23,9 +23,9 @@ _Odds = Mapping[float, float]
 """Each worth that a guess can have, with its probability."""
 
 
-def guess_credit(question: Question, guesses: _Odds | None = None) -> float:
+def guess_credit(question: Question) -> float:
     """The credit that a guess earns on average."""
-    return _expected(guesses or question.answer_kind.guesses(question))
+    return expected(question.answer_kind.guesses(question))
 
 
 def guesses_under(rule: Rule, question: Question) -> _Odds:
@@ -47,13 +47,12 @@ def chance(
     metrics: Sequence[Metric], questions: Sequence[Question], guesses: Sequence[_Odds] | None = None
 ) -> dict[str, float | None]:
     """Each metric's expectation. None if it covers no row, or depends on more than the credit."""
+    guesses = guesses or _guesses(questions)
     result: dict[str, float | None] = dict.fromkeys(metric.name for metric in metrics)
     for metric in metrics:
         if means := _guessable(metric, questions):
-            expected = {
-                part: _expectations(part, questions, guesses) for part in {mean.part for mean in means}
-            }
-            percents = [mean.percent(_of_items(mean, expected[mean.part])) for mean in means]
+            worths = {part: _expectations(part, questions, guesses) for part in {mean.part for mean in means}}
+            percents = [mean.percent(_of_items(mean, worths[mean.part])) for mean in means]
             result[metric.name] = averaged([mean.share for mean in means], percents)
     return result
 
@@ -93,8 +92,11 @@ def _guessable(metric: Metric, questions: Sequence[Question]) -> list[Mean]:
     return [] if any(mean.part.of_response for mean in means) else means
 
 
-def _odds(part: Metric, question: Question, guesses: _Odds | None = None) -> _Odds:
-    guesses = guesses or question.answer_kind.guesses(question)
+def _guesses(questions: Sequence[Question]) -> list[_Odds]:
+    return [question.answer_kind.guesses(question) for question in questions]
+
+
+def _odds(part: Metric, question: Question, guesses: _Odds) -> _Odds:
     if not part.value:
         return guesses
     odds: dict[float, float] = {}
@@ -104,17 +106,15 @@ def _odds(part: Metric, question: Question, guesses: _Odds | None = None) -> _Od
     return odds
 
 
-def _expected(odds: _Odds) -> float:
+def expected(odds: _Odds) -> float:
     return sum(worth * probability for worth, probability in odds.items())
 
 
-def _expectations(
-    part: Metric, questions: Sequence[Question], guesses: Sequence[_Odds] | None = None
-) -> list[float]:
+def _expectations(part: Metric, questions: Sequence[Question], guesses: Sequence[_Odds]) -> list[float]:
     """Each row's expected worth or, where rows count in groups, its probability of being worth 1."""
-    odds = [_odds(part, row, guesses[at] if guesses else None) for at, row in enumerate(questions)]
+    odds = [_odds(part, *pair) for pair in zip(questions, guesses, strict=True)]
     full = [own.get(1, 0.0) for own in odds]
-    own = full if part.all_of else list(map(_expected, odds))
+    own = full if part.all_of else list(map(expected, odds))
     if not part.chained:
         return own
     return [value * reached for value, reached in zip(own, chain_chance(questions, full), strict=True)]
@@ -127,13 +127,16 @@ def _of_items(mean: Mean, expected: Sequence[float]) -> list[float]:
 def _range(means: Sequence[Mean], questions: Sequence[Question]) -> list[float] | None:
     if not means:
         return None
-    first = means[0]
+    first, guesses = means[0], _guesses(questions)
     if len(means) == 1 and not (first.part.chained or first.part.weight):
         worths = {
-            worth for rows in first.items for row in rows for worth in _odds(first.part, questions[row])
+            worth
+            for rows in first.items
+            for row in rows
+            for worth in _odds(first.part, questions[row], guesses[row])
         }
         if first.part.all_of or worths <= {0, 1}:
-            return accuracy_range(_of_items(first, _expectations(first.part, questions)))
+            return accuracy_range(_of_items(first, _expectations(first.part, questions, guesses)))
     drawn = {part: _drawn(part, questions) for part in {mean.part for mean in means}}
     runs = sum(float(mean.share) * mean.percent(mean.of_items(drawn[mean.part])) for mean in means)
     return list(map(float, np.quantile(runs, [0.025, 0.975], method="inverted_cdf")))

@@ -12,7 +12,7 @@ from multivideo_bench.cli.model_flags import Server
 from multivideo_bench.cli.output import print_json, say
 from multivideo_bench.cli.row_flags import AsJson, Rows, Workers
 from multivideo_bench.cli.run_files import RunFiles, shards_in
-from multivideo_bench.files.reading import read_text
+from multivideo_bench.files.reading import read_prose
 from multivideo_bench.judging.judging_runs import judge
 from multivideo_bench.judging.rubrics import RUBRIC
 
@@ -56,7 +56,7 @@ def command(
 
     Example: multivideo-bench judge demo predictions.jsonl --model my_judge:reply
     """
-    rubric = read_text(brief.rubric).replace("\r\n", "\n") if brief.rubric else RUBRIC
+    rubric = read_prose(brief.rubric) if brief.rubric else RUBRIC
     options: dict[str, Any] = asdict(brief) | {"rubric": rubric} | server.options()
     with redirect_stdout(sys.stderr if as_json else sys.stdout):  # the user's code may print
         result = judge(
